@@ -1,0 +1,34 @@
+# Needs Python 3.11 or later. Everything is installed inside this folder, at the versions in uv.lock.
+PYTHON ?= python3
+CORES ?= all
+UV := .uv/bin/uv
+READY := .venv/.ready
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: setup demo test lint bench
+
+setup: $(READY)
+
+demo: $(READY)
+	.venv/bin/snakemake --cores $(CORES)
+
+test: $(READY)
+	.venv/bin/pytest -n 2
+
+lint: $(READY)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/snakefmt --check Snakefile workflow
+	.venv/bin/snakemake --lint
+
+bench: $(READY)
+	.venv/bin/python benchmarks/cell.py
+
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet uv==0.14.0
+
+$(READY): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --python .uv/bin/python
+	touch $@

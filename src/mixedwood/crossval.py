@@ -1,0 +1,43 @@
+"""The jackknife: every fold repeats the whole search without its held-out cases, and then predicts them."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.cohort import Cohort, HoldOut
+from mixedwood.folds import block_fold, case_folds, fold_jobs
+from mixedwood.forests import Forests
+from mixedwood.kernel.deciding import decide
+from mixedwood.search import Search, search
+from mixedwood.strategies import Strategy
+from mixedwood.workers import Workers, serial
+
+
+class Outcome(NamedTuple):
+    searches: list[Search]  # one a fold
+    fold: np.ndarray  # (cases,) the fold that holds each case out
+    votes: np.ndarray  # (cases, classes) shares
+    predicted: np.ndarray  # (cases,)
+
+
+def cross_validate(
+    cohort: Cohort,
+    strategy: Strategy,
+    hold_out: HoldOut,
+    forest_size: int,
+    seed: int,
+    workers: Workers = serial,
+) -> Outcome:
+    cohort.check(hold_out)
+    forests = Forests(cohort, forest_size, seed)
+    jobs = fold_jobs(cohort, hold_out, strategy.pooled, strategy.needs_scores)
+    parts = workers(case_folds if hold_out == "case" else block_fold, forests, jobs)
+    folds = [fold for part in parts for fold in part]
+    searches = search(forests, folds, strategy, partial(workers, Forests.votes, forests))
+
+    fold_of, votes = np.empty(len(cohort.labels), int), np.empty(forests.luck.shape, np.int32)
+    for number, one in enumerate(searches):
+        cases = cohort.starts[one.fold.subject] + one.fold.held_out
+        fold_of[cases], votes[:, cases] = number, one.held_out_votes()
+    return Outcome(searches, fold_of, (votes / votes.sum(axis=0)).T, decide(votes, forests.luck))

@@ -1,0 +1,33 @@
+"""The error for anything that the user can put right."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Its message names the cause, and commands show it without a traceback."""
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End the program on an InputError, with its message alone."""
+    try:
+        yield
+    except InputError as error:
+        print(f"mixedwood: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    shown = [repr(str(name)) for name in names]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The closest known name as a question, or else all of them."""
+    folded = {str(other).casefold(): str(other) for other in known}
+    close = get_close_matches(name.casefold(), folded, n=1)
+    return f"Did you mean {folded[close[0]]!r}?" if close else f"Choose from {listing(folded.values())}."

@@ -1,0 +1,80 @@
+"""The forests of one cohort, seed and size, and their votes."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mixedwood.cohort import Cohort, Group
+from mixedwood.kernel.growing import Training, Trees, grow_trees, rank_features
+from mixedwood.kernel.lanes import WORD
+from mixedwood.kernel.voting import cast_ballots, tally
+
+# Trees are grown, polled and dropped in batches of about this many bagged cases, which bounds the memory.
+BATCH_CASES = 100_000
+
+# Given pairs of (donors, audience), gives each donor forest's votes on its audience's cases.
+Poll = Callable[[Sequence[tuple[Group, Group]]], Iterable[np.ndarray]]
+
+
+def random_key(*parts: object) -> np.uint64:
+    """The key of everything that is drawn for the thing that `parts` name."""
+    return np.uint64(int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest()))
+
+
+def batches(cases: int, trees: int) -> Iterator[tuple[int, int]]:
+    """The first tree and the number of trees of each batch. All but the last fill whole words."""
+    step = WORD * max(1, BATCH_CASES // (WORD * cases))
+    return ((first, min(step, trees - first)) for first in range(0, trees, step))
+
+
+def every_tree(ballots: np.ndarray) -> np.ndarray:
+    """The selection, for `tally`, of one forest with all the trees."""
+    return np.full((1, len(ballots)), ~np.uint64(0))
+
+
+def count_votes(ballots: np.ndarray) -> np.ndarray:
+    """(classes, cases)"""
+    return tally(ballots, every_tree(ballots))[0]
+
+
+class Forests:
+    def __init__(self, cohort: Cohort, size: int, seed: int) -> None:
+        self.cohort, self.size, self.seed = cohort, size, seed
+        self.training: Training = rank_features(cohort.features, cohort.labels, len(cohort.classes))
+
+    def key(self, role: str, group: Group, *held_out: str) -> np.uint64:
+        """Subjects count by name, so a forest is the same whoever else is in the cohort."""
+        return random_key(self.seed, role, [self.cohort.subjects[one] for one in group], *held_out)
+
+    @cached_property
+    def luck(self) -> np.ndarray:
+        """(classes, cases): the order in which classes win a tie, drawn for each case of each subject."""
+        draws = [
+            np.random.Philox(key=int(self.key("ties", (one,)))).random_raw((cases, len(self.cohort.classes)))
+            for one, cases in enumerate(np.diff(self.cohort.starts))
+        ]
+        return np.ascontiguousarray(np.concatenate(draws).argsort(axis=1).T)
+
+    def grow(self, key: np.uint64, cases: np.ndarray, bag_size: int, trees: int) -> Iterator[tuple[Trees, np.ndarray]]:
+        for first, count in batches(len(cases), trees):
+            yield grow_trees(self.training, cases, bag_size, key, first, count)
+
+    def ballots(self, key: np.uint64, cases: np.ndarray, bag_size: int, trees: int, queries: np.ndarray) -> np.ndarray:
+        """Ballots on `queries` from trees grown on `cases`. A tree abstains on the cases in its bag."""
+        _, among_cases, among_queries = np.intersect1d(cases, queries, assume_unique=True, return_indices=True)
+        ballots = np.empty((-(-trees // WORD), self.training.classes, len(queries)), np.uint64)
+        done = 0
+        for batch, absent in self.grow(key, cases, bag_size, trees):
+            part = cast_ballots(batch, self.cohort.features, queries, self.training.classes)
+            part[:, :, among_queries] &= absent[:, None, among_cases]
+            ballots[done : done + len(part)] = part
+            done += len(part)
+        return ballots
+
+    def votes(self, group: Group, audience: Group) -> np.ndarray:
+        """The votes of the group's forest on the audience's cases, out of bag where they are its own."""
+        cases, queries = self.cohort.cases(group), self.cohort.cases(audience)
+        return count_votes(self.ballots(self.key("forest", group), cases, len(cases), self.size, queries))

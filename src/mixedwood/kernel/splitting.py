@@ -1,0 +1,128 @@
+"""Find a node's best Gini split, trying eight features side by side.
+
+A bagged case travels as one uint32: its number, its class, and its copies in the bag, from the high bits
+down. With its rank on a feature in place of its number, it is a key that sorts by that feature.
+
+For a node of weight n, with T cases of a class, of which L are among the l on the left, the fall in Gini
+impurity is proportional to the sum over classes of (L n - T l)**2 / (l (n - l)). Both parts of that
+fraction are whole numbers, so equally good splits compare as equal.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.kernel.draws import draw_below
+from mixedwood.kernel.jit import inner
+from mixedwood.kernel.lanes import LANES, full, gather, load, store, to_float, where
+from mixedwood.kernel.sorting import sort_lanes
+
+# Five bits hold a case's copies: the chance that a bootstrap draws it 32 times is below 1e-35.
+CLASS_SHIFT, CASE_SHIFT = 5, 13
+COPIES = (1 << CLASS_SHIFT) - 1
+PAYLOAD = (1 << CASE_SHIFT) - 1
+CLASS = PAYLOAD - COPIES
+
+
+class Scratch(NamedTuple):
+    """Memory that every node reuses."""
+
+    features: np.ndarray  # (features + LANES,) shuffled in place as they are drawn
+    columns: np.ndarray  # (LANES,) where each lane's feature starts in the table of ranks
+    keys: np.ndarray  # (cases + BLOCK, LANES)
+    spread: np.ndarray  # (cases, LANES) the numerator of a cut after each row
+    gains: np.ndarray  # (LANES,) of each lane's best cut, negative if there is none
+    cuts: np.ndarray  # (LANES,) the last row on the left of that cut
+    totals: np.ndarray  # (classes,) the node's weight in each class
+
+
+@inner
+def _draw_features(scratch: Scratch, ranks: np.ndarray, key: np.uint64, drawn: int, count: int) -> None:
+    """Go on with a Fisher-Yates shuffle, and give each new feature a lane."""
+    features = scratch.features
+    for lane in range(count):
+        here = np.uint64(drawn + lane)
+        there = here + draw_below(key, drawn + lane, len(ranks) - drawn - lane)
+        features[here], features[there] = features[there], features[here]
+        scratch.columns[lane] = features[here] * ranks.shape[1]
+
+
+@inner
+def _fill_keys(scratch: Scratch, ranks: np.ndarray, members: np.ndarray) -> None:
+    columns = load(scratch.columns, 0)
+    for row in range(len(members)):
+        member = members[row]
+        store(scratch.keys, row * LANES, gather(ranks, member >> CASE_SHIFT, columns) | (member & PAYLOAD))
+
+
+@inner
+def _add_spread(scratch: Scratch, rows: int, weight: int, label: int, first: bool) -> None:
+    """Add one class's (L n - T l)**2 to the numerator of every cut."""
+    total = scratch.totals[label]
+    inside, outside = full(np.float64(weight - total)), full(np.float64(-total))
+    excess = full(0.0)
+    for row in range(rows - 1):
+        key = load(scratch.keys, row * LANES)
+        excess = excess + to_float(key & COPIES) * where(key & CLASS == label << CLASS_SHIFT, inside, outside)
+        square = excess * excess
+        store(scratch.spread, row * LANES, square if first else square + load(scratch.spread, row * LANES))
+
+
+@inner
+def _fill_spread(scratch: Scratch, rows: int, weight: int, classes: int) -> None:
+    first = True
+    for label in range(len(scratch.totals)):
+        if scratch.totals[label]:
+            _add_spread(scratch, rows, weight, label, first)
+            first = False
+            if classes == 2:  # the other class would only double every gain
+                break
+
+
+@inner
+def _find_cuts(scratch: Scratch, rows: int, weight: int) -> None:
+    """Keep each lane's first best cut between two different values."""
+    left, best_spread, best_sides, best_row = full(0.0), full(-1.0), full(1.0), full(np.uint32(0))
+    for row in range(rows - 1):
+        key, spread = load(scratch.keys, row * LANES), load(scratch.spread, row * LANES)
+        left = left + to_float(key & COPIES)
+        sides = left * (full(np.float64(weight)) - left)
+        # Fractions are compared by cross-multiplying: a division costs more than the rest of this loop.
+        better = spread * best_sides > best_spread * sides
+        better = better & (load(scratch.keys, (row + 1) * LANES) > key | PAYLOAD)
+        best_spread, best_sides = where(better, spread, best_spread), where(better, sides, best_sides)
+        best_row = where(better, full(np.uint32(row)), best_row)
+    store(scratch.gains, 0, best_spread / best_sides)
+    store(scratch.cuts, 0, best_row)
+
+
+@inner
+def _best_lane(gains: np.ndarray, count: int) -> int:
+    best, best_gain = 0, gains[0]
+    for lane in range(1, count):
+        best = lane if gains[lane] > best_gain else best
+        best_gain = max(best_gain, gains[lane])
+    return best
+
+
+@inner
+def best_split(
+    scratch: Scratch, ranks: np.ndarray, members: np.ndarray, weight: int, classes: int, key: np.uint64
+) -> tuple[int, int, int]:
+    """The feature to split on, or -1 if none can, and the ranks on either side of the cut."""
+    rows, tries = len(members), int(np.sqrt(len(ranks)))
+    gain, feature, below, above = -1.0, -1, 0, 0
+    drawn = 0
+    while drawn < tries or (feature < 0 and drawn < len(ranks)):
+        count = min(LANES, max(tries - drawn, 1))
+        _draw_features(scratch, ranks, key, drawn, count)
+        _fill_keys(scratch, ranks, members)
+        sort_lanes(scratch.keys, rows)
+        _fill_spread(scratch, rows, weight, classes)
+        _find_cuts(scratch, rows, weight)
+        lane = _best_lane(scratch.gains, count)
+        if scratch.gains[lane] > gain:
+            gain, feature, row = scratch.gains[lane], scratch.features[drawn + lane], scratch.cuts[lane]
+            below, above = int(scratch.keys[row, lane]), int(scratch.keys[row + 1, lane])
+        drawn += count
+    return feature, below >> CASE_SHIFT, above >> CASE_SHIFT

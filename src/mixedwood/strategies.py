@@ -1,0 +1,121 @@
+"""Strategies say which sets of donors, and which weights α, a search tries."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from annotated_types import Ge, Gt, Le, Lt, MinLen
+
+from mixedwood.cohort import Group
+
+# Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
+Proposals = Generator[list[Group], list[int], None]
+
+STRATEGIES: dict[str, type["Strategy"]] = {}
+
+
+class Recipient(NamedTuple):
+    """All that a strategy may know about the subject for whom it picks donors."""
+
+    others: dict[str, int]  # the other subjects' numbers, by name, in order
+    by_score: Callable[[float, bool], list[int]]  # the others by Klaschka's score: (base, best first?)
+
+
+def group(subjects: Iterable[int]) -> Group:
+    return tuple(sorted(subjects))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy(ABC):
+    """A subclass with a `name` can be used in a config; its fields are its options."""
+
+    name: ClassVar[str]
+    pooled: ClassVar[bool] = False  # the "own" forest is grown on every subject's cases
+    needs_scores: ClassVar[bool] = False  # it calls `by_score`
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            STRATEGIES[cls.name] = cls
+
+    @abstractmethod
+    def propose(self, recipient: Recipient) -> Proposals: ...
+
+    def alphas(self) -> tuple[np.ndarray, int]:
+        """The weights α above 0, exactly: their numerators, ascending, and their one denominator."""
+        return np.empty(0, np.int64), 1
+
+    def options(self) -> dict[str, Any]:
+        """The restriction as a config would give it, with every default filled in."""
+        return {"strategy": self.name, **asdict(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mixing(Strategy):
+    max_alpha: Annotated[float, Ge(0), Le(1)] = 1.0
+    alpha_step: Annotated[float, Ge(0.001), Le(1)] = 0.1
+
+    def alphas(self) -> tuple[np.ndarray, int]:
+        step, most = (Fraction(value).limit_denominator(1000) for value in (self.alpha_step, self.max_alpha))
+        return step.numerator * np.arange(1, most // step + 1), step.denominator
+
+
+@dataclass(frozen=True, kw_only=True)
+class Individual(Strategy):
+    name = "individual"
+
+    def propose(self, recipient: Recipient) -> Proposals:
+        yield []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Global(Individual):
+    name = "global"
+    pooled = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class AllOthers(Mixing):
+    name = "all_others"
+
+    def propose(self, recipient: Recipient) -> Proposals:
+        yield [group(recipient.others.values())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fixed(Mixing):
+    name = "fixed"
+    donors: Annotated[tuple[str, ...], MinLen(1)]
+
+    def propose(self, recipient: Recipient) -> Proposals:
+        yield [group(number for name, number in recipient.others.items() if name in self.donors)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranked(Mixing):
+    """Klaschka's F-strategy."""
+
+    name = "ranked"
+    needs_scores = True
+    max_donors: Annotated[int, Ge(1)] = 9
+    base: Annotated[float, Gt(0), Lt(1)] = (5**0.5 - 1) / 2
+    donor_order: Literal["best_first", "worst_first"] = "best_first"
+
+    def propose(self, recipient: Recipient) -> Proposals:
+        order = recipient.by_score(self.base, self.donor_order == "best_first")[: self.max_donors]
+        yield [group(order[: count + 1]) for count in range(len(order))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stepwise(Mixing):
+    name = "stepwise"
+    max_donors: Annotated[int, Ge(1)] | None = None
+
+    def propose(self, recipient: Recipient) -> Proposals:
+        chosen: list[int] = []
+        rest = list(recipient.others.values())
+        for _ in rest[: self.max_donors]:
+            errors = yield [group([*chosen, donor]) for donor in rest]
+            chosen.append(rest.pop(errors.index(min(errors))))

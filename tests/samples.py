@@ -1,0 +1,33 @@
+"""Small simulated data sets."""
+
+import numpy as np
+import pandas as pd
+
+from mixedwood.cohort import Cohort
+from mixedwood.segments import Segments
+
+
+def frame(seed=0, sizes=(8, 9, 10, 7), classes=3, features=5, signal=1.0, blocks=3):
+    rng = np.random.default_rng(seed)
+    subjects = np.repeat(np.arange(len(sizes)), sizes)
+    labels = rng.integers(classes, size=len(subjects))
+    labels[:classes] = np.arange(classes)[: len(labels)]
+    values = rng.normal(size=(len(labels), features)) + signal * rng.normal(size=(classes, features))[labels]
+    values += 0.5 * rng.normal(size=(len(sizes), features))[subjects]
+    table = pd.DataFrame(values.round(4), columns=[f"f{column}" for column in range(features)])
+    table.insert(0, "subject", [f"s{one}" for one in subjects])
+    table.insert(1, "state", [chr(ord("a") + label) for label in labels])
+    if blocks:
+        table.insert(2, "block", [str(case * blocks // size) for size in sizes for case in range(size)])
+    return table
+
+
+def cohort_of(table):
+    values = table.drop(columns=["subject", "state", "block"], errors="ignore")
+    texts = [np.array(table.get(name, []), str) for name in ("subject", "state", "block")]
+    segments = Segments(np.ascontiguousarray(values, float), values.columns.to_numpy(str), *texts)
+    return Cohort.of(segments, segments.classes)
+
+
+def cohort(*args, **kwargs):
+    return cohort_of(frame(*args, **kwargs))

@@ -1,0 +1,75 @@
+"""A study folder, driven through the real commands."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import samples
+import yaml
+
+ROOT = Path(__file__).parents[1]
+SMALL = {
+    "data": {"table": "segments.csv"},
+    "forest_sizes": [20],
+    "seeds": 2,
+    "restrictions": {"individual": {"strategy": "individual"}, "F2": {"strategy": "ranked", "max_donors": 2}},
+}
+
+
+class Folder:
+    def __init__(self, path, programs=Path(sys.executable).parent, env=None):
+        self.path = path
+        self.env = os.environ | (env or {})
+        self.env["PATH"] = f"{programs}{os.pathsep}{self.env['PATH']}"
+
+    @classmethod
+    def create(cls, path, **kwargs):
+        folder = cls(path, **kwargs)
+        path.mkdir(parents=True, exist_ok=True)
+        folder.run("mixedwood", "init", ".")
+        samples.frame().to_csv(path / "segments.csv", index=False)
+        folder.configure()
+        return folder
+
+    def copy(self, path):
+        shutil.copytree(self.path, path, symlinks=True)
+        return Folder(path)
+
+    def configure(self, name="config.yaml", **changes):
+        (self.path / name).write_text(yaml.safe_dump(SMALL | changes, sort_keys=False), encoding="utf-8")
+
+    def start(self, *command):
+        return subprocess.Popen(
+            command, cwd=self.path, env=self.env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+
+    def run(self, *command, fails=False):
+        process = self.start(*command)
+        output, _ = process.communicate(timeout=600)
+        assert bool(process.returncode) == fails, output[-5000:]
+        return output
+
+    def snakemake(self, *arguments, fails=False):
+        return self.run("snakemake", "--cores", "2", *arguments, fails=fails)
+
+    def files(self, under="cells"):
+        top = self.path / "results" / under
+        return {str(file.relative_to(top)): file for file in top.rglob("[!.]*") if file.is_file()}
+
+    def contents(self, under="cells"):
+        return {name: file.read_bytes() for name, file in self.files(under).items()}
+
+    def times(self):
+        return {name: file.stat().st_mtime_ns for name, file in self.files().items()}
+
+    def redone(self, *arguments, fails=False):
+        """Run, and give the cells that were written."""
+        before = self.times()
+        self.snakemake(*arguments, fails=fails)
+        return {name for name, time in self.times().items() if time != before.get(name)}
+
+    def table(self, name="summary"):
+        return pd.read_csv(self.path / f"results/tables/{name}.csv", converters={"subject": str})
