@@ -13,7 +13,7 @@ demo: $(READY)
 	.venv/bin/snakemake --cores $(CORES)
 
 test: $(READY)
-	.venv/bin/pytest -n 2
+	.venv/bin/pytest -n 2 --dist loadfile
 
 lint: $(READY)
 	.venv/bin/ruff check .

@@ -1,4 +1,4 @@
-"""A mixedwood study. The rules come with the installed package, so upgrading it upgrades them."""
+# A mixedwood study. The rules come with the installed package, so upgrading it upgrades them.
 
 from mixedwood.layout import WORKFLOW
 

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,3 +15,16 @@ def public_data():
     if "MIXEDWOOD_DATA" not in os.environ:
         pytest.skip("MIXEDWOOD_DATA does not name the folder of public data sets")
     return Path(os.environ["MIXEDWOOD_DATA"])
+
+
+@pytest.fixture(scope="session")
+def slurm():
+    """The environment of a real cluster on loopback."""
+    if "MIXEDWOOD_NEEDS_SLURM" not in os.environ and (os.geteuid() or not Path("/usr/sbin/slurmctld").exists()):
+        pytest.skip("the SLURM tests need root, and `tests/slurm-cluster install`")
+    # A short path, because it holds a socket, and a port below those that the system hands out.
+    with tempfile.TemporaryDirectory(prefix="slurm") as folder:
+        command = [Path(__file__).with_name("slurm-cluster"), "run", folder, str(20000 + os.getpid() % 3000 * 3)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as cluster:
+            assert cluster.stdout.readline() == "ready\n"
+            yield {"PATH": f"{folder}/bin:{os.environ['PATH']}", "SLURM_CONF": f"{folder}/slurm.conf"}

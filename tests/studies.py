@@ -4,11 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pandas as pd
 import samples
 import yaml
+
+from mixedwood.kernel.jit import CACHE
 
 ROOT = Path(__file__).parents[1]
 SMALL = {
@@ -22,7 +25,8 @@ SMALL = {
 class Folder:
     def __init__(self, path, programs=Path(sys.executable).parent, env=None):
         self.path = path
-        self.env = os.environ | (env or {})
+        # One cache for all the folders, so that the kernel is compiled once.
+        self.env = os.environ | {"NUMBA_CACHE_DIR": str(CACHE.parents[1])} | (env or {})
         self.env["PATH"] = f"{programs}{os.pathsep}{self.env['PATH']}"
 
     @classmethod
@@ -37,6 +41,13 @@ class Folder:
     def copy(self, path):
         shutil.copytree(self.path, path, symlinks=True)
         return Folder(path)
+
+    def inject(self, code):
+        """Run this Python at the start of every cell job."""
+        (self.path / "hook").mkdir(exist_ok=True)
+        start = "import os, sys, time\nif sys.argv[0].endswith('cell.py'):\n    cell = sys.argv[5]\n"
+        (self.path / "hook/sitecustomize.py").write_text(start + textwrap.indent(textwrap.dedent(code), "    "))
+        self.env["PYTHONPATH"] = str(self.path / "hook")
 
     def configure(self, name="config.yaml", **changes):
         (self.path / name).write_text(yaml.safe_dump(SMALL | changes, sort_keys=False), encoding="utf-8")

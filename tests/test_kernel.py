@@ -41,7 +41,7 @@ def data_sets(draw):
 def test_a_tree_is_the_one_that_brute_force_grows(data, number):
     features, labels, classes = data
     cases = np.arange(len(labels))
-    trees, absent = grow_trees(rank_features(*data), cases, len(cases), KEY, number, 1)
+    trees, absent, _ = grow_trees(rank_features(*data), cases, len(cases), KEY, number, 1)
     key = plain_forest.splitmix(KEY, number)
     bag = plain_forest.bag_of(key, cases.tolist(), len(cases))
     nodes = plain_forest.grow(features.tolist(), labels.tolist(), classes, bag, key)
@@ -72,23 +72,23 @@ def test_the_network_sorts_every_length():
 )
 def test_a_threshold_separates_values_at_the_limits_of_float64(lower, upper):
     features, labels = np.array([[lower], [upper]] * 20), np.arange(40) % 2
-    trees, _ = grow_trees(rank_features(features, labels, 2), np.arange(40), 40, KEY, 0, 1)
+    trees, *_ = grow_trees(rank_features(features, labels, 2), np.arange(40), 40, KEY, 0, 1)
     assert lower <= trees.threshold[0] < upper
 
 
 def test_ties_favour_no_class_and_no_column():
     labels = np.arange(3)
-    trees, _ = grow_trees(rank_features(np.zeros((3, 1)), labels, 3), labels, 3, KEY, 0, 9000)
+    trees, *_ = grow_trees(rank_features(np.zeros((3, 1)), labels, 3), labels, 3, KEY, 0, 9000)
     assert np.bincount(trees.target) == pytest.approx([3000] * 3, abs=150)
     twins = np.tile(np.arange(40.0)[:, None], 4)
-    trees, _ = grow_trees(rank_features(twins, np.arange(40) // 20, 2), np.arange(40), 40, KEY, 0, 8000)
+    trees, *_ = grow_trees(rank_features(twins, np.arange(40) // 20, 2), np.arange(40), 40, KEY, 0, 8000)
     assert np.bincount(trees.feature[trees.roots]) == pytest.approx([2000] * 4, abs=150)
 
 
 def test_a_tree_ignores_cases_outside_its_bag():
     rng = np.random.default_rng(1)
     features, labels, cases = rng.normal(size=(60, 9)), rng.integers(3, size=60), np.arange(60)
-    trees, absent = grow_trees(rank_features(features, labels, 3), cases, 60, KEY, 0, 1)
+    trees, absent, _ = grow_trees(rank_features(features, labels, 3), cases, 60, KEY, 0, 1)
     outside = absent[0] == 1
     features[outside], labels[outside] = rng.normal(size=(outside.sum(), 9)), 0
     assert as_nodes(grow_trees(rank_features(features, labels, 3), cases, 60, KEY, 0, 1)[0]) == as_nodes(trees)

@@ -71,16 +71,35 @@ def test_a_deleted_cell_alone_is_redone(study):
     assert study.contents() == before
 
 
-def test_a_failed_cell_alone_is_redone(study, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import os, sys\nif sys.argv[0].endswith('cell.py') and '3/F2.json' in ' '.join(sys.argv): os._exit(9)"
-    )
+def test_a_failed_cell_is_reported_left_out_of_partial_tables_and_alone_redone(study):
     study.configure(seeds=3)
-    study.env["PYTHONPATH"] = str(tmp_path)
+    assert "2 of 6 cells to run" in study.run("mixedwood", "plan")
+    study.inject("if cell.endswith('F2.json'): import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))")
     assert study.redone(fails=True) == {"all/20/3/individual.json"}
-    del study.env["PYTHONPATH"]
+    status = study.run("mixedwood", "status")
+    assert "6 cells: 5 done, 0 running, 0 missing, 1 failed" in status
+    assert "Cannot write results/cells/all/20/3/F2.json: File too large" in status
+    assert "results/logs/cells/all/20/3/F2.log" in status and "snakemake --profile slurm" in status
+    assert not list(study.path.rglob("*.part"))
+
+    study.run("mixedwood", "partial")
+    partial = pd.read_csv(study.path / "results/partial/summary.csv")
+    assert partial["seeds"].tolist() == [3, 2] and set(partial["notice"]) == {"PARTIAL: 5 of 6 cells."}
+    assert "errors.png" in study.files("partial")
+
+    study.inject("pass")
     assert study.redone() == {"all/20/3/F2.json"}
     assert set(study.table()["seeds"]) == {3}
+    assert study.run("mixedwood", "status") == "6 cells: 6 done, 0 running, 0 missing, 0 failed.\n"
+
+
+def test_local_dask_workers_give_the_same_files(study):
+    before = study.contents()
+    study.configure(dask={"cluster": "local"})
+    assert study.redone() == set()
+    study.files()["all/20/1/F2.json"].unlink()
+    assert study.redone() == {"all/20/1/F2.json"}
+    assert study.contents() == before
 
 
 def test_a_larger_grid_runs_only_its_new_cells_and_a_smaller_one_drops_the_rest(study):
@@ -140,6 +159,7 @@ def test_a_cut_off_or_foreign_cell_is_named(study):
     files = study.files()
     files["all/20/1/F2.json"].write_bytes(files["all/20/1/F2.json"].read_bytes()[:200])
     assert "all/20/1/F2.json is cut off" in study.snakemake(fails=True)
+    assert "rm -- results/cells/all/20/1/F2.json" in study.run("mixedwood", "status")
     shutil.copy(files["all/20/2/F2.json"], files["all/20/1/F2.json"])
     assert "all/20/1/F2.json was made from other data or settings" in study.snakemake(fails=True)
 

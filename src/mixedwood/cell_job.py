@@ -2,9 +2,7 @@
 
 import fcntl
 import json
-import resource
-import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 import numba
@@ -15,11 +13,12 @@ from mixedwood.cells import FORMAT, describe
 from mixedwood.cohort import Cohort
 from mixedwood.crossval import cross_validate
 from mixedwood.files import write_text
+from mixedwood.joblog import sign_off
 from mixedwood.kernel.jit import CACHE
 from mixedwood.segments import Segments
 from mixedwood.simulate import simulate_cohort
 from mixedwood.strategies import STRATEGIES, Ranked
-from mixedwood.workers import Workers
+from mixedwood.workers import Workers, threads
 
 
 def compile_once() -> None:
@@ -37,14 +36,22 @@ def compile_once() -> None:
             ready.touch()
 
 
+def hire(dask: str | None, cores: int, minutes: int, megabytes: int) -> AbstractContextManager[Workers]:
+    """Threads, or the workers of the config's `dask` section, given as JSON."""
+    compile_once()
+    if not dask:
+        return nullcontext(threads(cores))
+    from mixedwood.clusters import Dask, dask_workers
+
+    return dask_workers(Dask.model_validate_json(dask), cores, minutes, megabytes, Path(".snakemake/dask"))
+
+
 def make_cell(segments: Path, recipe_file: Path, forest_size: int, seed: int, output: Path, workers: Workers) -> None:
     recipe = json.loads(recipe_file.read_bytes())
     options = dict(recipe["restriction"])
     strategy = STRATEGIES[options.pop("strategy")](**options)
     cohort = Cohort.of(Segments.load(segments), recipe["classes"])
     print(f"{strategy}, {forest_size} trees, seed {seed}, {len(cohort.labels)} cases", flush=True)
-    compile_once()
-    started = time.perf_counter()
     results = describe(cohort, cross_validate(cohort, strategy, recipe["hold_out"], forest_size, seed, workers))
     content = {
         "format": FORMAT,
@@ -55,5 +62,4 @@ def make_cell(segments: Path, recipe_file: Path, forest_size: int, seed: int, ou
         **results,
     }
     write_text(output, json.dumps(content, separators=(",", ":")))
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{sum(results['subjects']['errors'])} errors in {time.perf_counter() - started:.2f} s, {megabytes:.0f} MB")
+    sign_off()

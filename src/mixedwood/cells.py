@@ -17,6 +17,10 @@ FORMAT = 1
 ENGINE = 1
 
 
+class OutdatedCell(InputError):
+    """The file is sound, but the data or config have changed since."""
+
+
 class Cell(NamedTuple):
     problem: str
     forest_size: int | str

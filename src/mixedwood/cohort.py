@@ -40,6 +40,9 @@ class Cohort:
     def everyone(self) -> Group:
         return tuple(range(len(self.subjects)))
 
+    def names(self, group: Group) -> tuple[str, ...]:
+        return tuple(self.subjects[one] for one in group)
+
     def span(self, subject: int) -> slice:
         return slice(self.starts[subject], self.starts[subject + 1])
 

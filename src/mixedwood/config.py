@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import (
@@ -22,21 +22,14 @@ from pydantic import (
 )
 
 from mixedwood.cohort import HoldOut
-from mixedwood.errors import InputError, suggest
+from mixedwood.errors import InputError, check_known
 from mixedwood.strategies import STRATEGIES, Strategy
 
 MAX_TREES, MAX_SEEDS = 1_000_000, 10_000
 Model = TypeVar("Model")
 
 
-def _check_keys(given: Iterable[Any], known: Iterable[str]) -> None:
-    known = list(known)
-    for key in given:
-        if key not in known:
-            raise InputError(f"unknown key {key!r}. {suggest(str(key), known)}")
-
-
-def validate(model: type[Model], content: object, source: str = "") -> Model:
+def validate(model: type[Model] | Any, content: object, source: str = "") -> Model:
     """Build `model`, or raise its first fault in one sentence."""
     try:
         return TypeAdapter(model).validate_python(content)
@@ -55,14 +48,13 @@ def validate(model: type[Model], content: object, source: str = "") -> Model:
 def make_strategy(options: object) -> Strategy:
     """A checked strategy from a restriction as a config gives it, such as {"strategy": "ranked"}."""
     if not isinstance(options, Mapping) or "strategy" not in options:
-        _check_keys(options if isinstance(options, Mapping) else [], _strategy_keys(*STRATEGIES.values()))
+        check_known("key", options if isinstance(options, Mapping) else [], _strategy_keys(*STRATEGIES.values()))
         raise InputError("a restriction needs a strategy, as in {strategy: ranked}.")
     name = str(options["strategy"])
-    if name not in STRATEGIES:
-        raise InputError(f"unknown strategy {name!r}. {suggest(name, STRATEGIES)}")
-    _check_keys(options, _strategy_keys(STRATEGIES[name]))
+    check_known("strategy", [name], STRATEGIES)
+    check_known("key", options, _strategy_keys(STRATEGIES[name]))
     given = {key: value for key, value in options.items() if key != "strategy"}
-    if isinstance(given.get("donors"), list | tuple):
+    if isinstance(given.get("donors"), Iterable) and not isinstance(given["donors"], str | Mapping):
         given["donors"] = sorted(set(map(str, given["donors"])))
     return validate(STRATEGIES[name], given)
 
@@ -111,6 +103,7 @@ Distinct = AfterValidator(_check_distinct)
 Name = Annotated[str, AfterValidator(_check_name)]
 Named = Annotated[dict[Name, Model], Field(min_length=1), AfterValidator(_check_names)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+ForestSize = Annotated[int, Field(ge=1, le=MAX_TREES)]
 SeedCount: Any = Annotated[int, Field(ge=1, le=MAX_SEEDS)]
 Seeds = Annotated[
     list[Annotated[int, Field(ge=0)]],
@@ -132,7 +125,7 @@ class Section(BaseModel):
     @classmethod
     def _only_known_keys(cls, content: Any) -> Any:
         if isinstance(content, dict):
-            _check_keys(content, cls.model_fields)
+            check_known("key", content, cls.model_fields)
             for key in (key for key, value in content.items() if value is None):
                 raise InputError(f"{key!r} has no value. Give one, or leave the key out.")
         return content
@@ -151,15 +144,25 @@ class Figure(Section):
     restrictions: Annotated[list[str], Distinct] = []
 
 
+class Dask(Section):
+    cluster: Literal["local", "slurm"]
+    workers: Annotated[int, Field(ge=1)] = 2
+    timeout: Annotated[float, Field(gt=0)] = 3600
+    partition: str | None = None
+    account: str | None = None
+    interface: str | None = None
+
+
 class Config(Section):
     data: Data | None = None
     hold_out: HoldOut | None = None
     problems: Named[Annotated[list[str], Field(min_length=2), Distinct]] = {}
-    forest_sizes: Annotated[list[Annotated[int, Field(ge=1, le=MAX_TREES)]], Field(min_length=1), Distinct]
+    forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct]
     seeds: Seeds
     restrictions: Named[Restriction]
     figures: Named[Figure] = {"errors": Figure()}
     threads: Annotated[int, Field(ge=1)] = 1
+    dask: Dask | None = None
     results: Annotated[UserPath, AfterValidator(_check_folder)] = Path("results")
 
 

@@ -11,7 +11,7 @@ from mixedwood.forests import Forests
 from mixedwood.kernel.deciding import decide
 from mixedwood.search import Search, search
 from mixedwood.strategies import Strategy
-from mixedwood.workers import Workers, serial
+from mixedwood.workers import Workers, serial, share_out
 
 
 class Outcome(NamedTuple):
@@ -32,9 +32,9 @@ def cross_validate(
     cohort.check(hold_out)
     forests = Forests(cohort, forest_size, seed)
     jobs = fold_jobs(cohort, hold_out, strategy.pooled, strategy.needs_scores)
-    parts = workers(case_folds if hold_out == "case" else block_fold, forests, jobs)
+    parts = share_out(workers, case_folds if hold_out == "case" else block_fold, forests, jobs)
     folds = [fold for part in parts for fold in part]
-    searches = search(forests, folds, strategy, partial(workers, Forests.votes, forests))
+    searches = search(forests, folds, strategy, partial(share_out, workers, Forests.votes, forests))
 
     fold_of, votes = np.empty(len(cohort.labels), int), np.empty(forests.luck.shape, np.int32)
     for number, one in enumerate(searches):

@@ -26,6 +26,13 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def check_known(what: str, names: Iterable[object], known: Iterable[str], place: str = "") -> None:
+    known = list(known)
+    for name in names:
+        if name not in known:
+            raise InputError(f"{place}{place and ': '}unknown {what} {name!r}. {suggest(str(name), known)}")
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The closest known name as a question, or else all of them."""
     folded = {str(other).casefold(): str(other) for other in known}

@@ -11,6 +11,7 @@ from mixedwood.kernel.deciding import decide
 from mixedwood.kernel.pool import assign_trees
 from mixedwood.kernel.ranking import order_donors
 from mixedwood.kernel.voting import tally
+from mixedwood.workers import Workers, serial
 
 # Folds are tallied together, up to about this many counts, so that the ballots are read once from memory.
 BATCH_COUNTS = 100_000
@@ -48,13 +49,13 @@ def _transfer(forests: Forests, ballots: np.ndarray, trees: np.ndarray, held_out
     return errors
 
 
-def case_folds(forests: Forests, group: Group, scored: bool) -> list[Fold]:
+def case_folds(forests: Forests, group: Group, scored: bool, workers: Workers = serial) -> list[Fold]:
     """One fold for each of the group's cases, from one pool of trees grown on them all."""
     cohort, key = forests.cohort, forests.key("pool", group)
     cases = cohort.cases(group)
     trees, pool_size = assign_trees(key, len(cases), forests.size)
     queries = cohort.cases(cohort.everyone) if scored else cases
-    ballots = forests.ballots(key, cases, len(cases) - 1, pool_size, queries)
+    ballots = forests.ballots(key, cases, len(cases) - 1, pool_size, queries, workers)
     transfer = _transfer(forests, ballots, trees, list(cases[:, None])) if scored else [None] * len(cases)
     folds: list[Fold] = []
     for subject in group:
@@ -64,15 +65,22 @@ def case_folds(forests: Forests, group: Group, scored: bool) -> list[Fold]:
     return folds
 
 
-def block_fold(forests: Forests, group: Group, scored: bool, subject: int, block: str) -> list[Fold]:
-    """The fold without one of the subject's blocks. Such folds are few, so each grows its own forest."""
+def block_fold(
+    forests: Forests, group: Group, scored: bool, subject: int, block: str | None, workers: Workers = serial
+) -> list[Fold]:
+    """The fold without one of the subject's blocks. Such folds are few, so each grows its own forest.
+
+    With no block nothing is held out, as in fitting a model, and the forest is the group's usual one.
+    """
     cohort = forests.cohort
     own = cohort.cases([subject])
-    held_out = np.flatnonzero(cohort.blocks[own] == block)
+    held_out, key = np.empty(0, int), forests.key("forest", group)
+    if block is not None:
+        held_out = np.flatnonzero(cohort.blocks[own] == block)
+        key = forests.key("block", group, cohort.subjects[subject], block)
     cases = np.setdiff1d(cohort.cases(group), own[held_out], assume_unique=True)
     queries = cohort.cases(cohort.everyone) if scored else own
-    key = forests.key("block", group, cohort.subjects[subject], block)
-    ballots = forests.ballots(key, cases, len(cases), forests.size, queries)
+    ballots = forests.ballots(key, cases, len(cases), forests.size, queries, workers)
     trees = every_tree(ballots)
     transfer = _transfer(forests, ballots, trees, [own[held_out]])[0] if scored else None
     return [Fold(subject, held_out, ballots.take(np.searchsorted(queries, own), axis=2), trees, transfer)]

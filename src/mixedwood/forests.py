@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from mixedwood.cohort import Cohort, Group
-from mixedwood.kernel.growing import Training, Trees, grow_trees, rank_features
+from mixedwood.kernel.growing import Batch, grow_trees, rank_features
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.voting import cast_ballots, tally
+from mixedwood.workers import Workers, serial, stop_if_abandoned
 
 # Trees are grown, polled and dropped in batches of about this many bagged cases, which bounds the memory.
 BATCH_CASES = 100_000
@@ -43,11 +44,12 @@ def count_votes(ballots: np.ndarray) -> np.ndarray:
 class Forests:
     def __init__(self, cohort: Cohort, size: int, seed: int) -> None:
         self.cohort, self.size, self.seed = cohort, size, seed
-        self.training: Training = rank_features(cohort.features, cohort.labels, len(cohort.classes))
+        self.kept: dict[tuple[np.uint64, int], Batch] = {}  # by key and first tree
+        self.training = rank_features(cohort.features, cohort.labels, len(cohort.classes))
 
     def key(self, role: str, group: Group, *held_out: str) -> np.uint64:
         """Subjects count by name, so a forest is the same whoever else is in the cohort."""
-        return random_key(self.seed, role, [self.cohort.subjects[one] for one in group], *held_out)
+        return random_key(self.seed, role, self.cohort.names(group), *held_out)
 
     @cached_property
     def luck(self) -> np.ndarray:
@@ -58,23 +60,40 @@ class Forests:
         ]
         return np.ascontiguousarray(np.concatenate(draws).argsort(axis=1).T)
 
-    def grow(self, key: np.uint64, cases: np.ndarray, bag_size: int, trees: int) -> Iterator[tuple[Trees, np.ndarray]]:
-        for first, count in batches(len(cases), trees):
-            yield grow_trees(self.training, cases, bag_size, key, first, count)
+    def grow(self, key: np.uint64, cases: np.ndarray, bag_size: int, first: int, count: int) -> Batch:
+        stop_if_abandoned()
+        return self.kept.get((key, first)) or grow_trees(self.training, cases, bag_size, key, first, count)
 
-    def ballots(self, key: np.uint64, cases: np.ndarray, bag_size: int, trees: int, queries: np.ndarray) -> np.ndarray:
-        """Ballots on `queries` from trees grown on `cases`. A tree abstains on the cases in its bag."""
-        _, among_cases, among_queries = np.intersect1d(cases, queries, assume_unique=True, return_indices=True)
+    def keep(self, groups: Iterable[Group], workers: Workers) -> list[list[Batch]]:
+        """The forests of these groups, which from now on are never grown again."""
+        plans = [(self.key("forest", group), self.cohort.cases(group)) for group in groups]
+        jobs = [[(key, cases, len(cases), *part) for part in batches(len(cases), self.size)] for key, cases in plans]
+        flat = [job for forest in jobs for job in forest]
+        grown = workers(Forests.grow, self, flat)
+        self.kept |= {(job[0], job[3]): batch for job, batch in zip(flat, grown, strict=True)}
+        return [[self.kept[job[0], job[3]] for job in forest] for forest in jobs]
+
+    def _cast(self, queries: np.ndarray, key: np.uint64, cases: np.ndarray, *which: int) -> np.ndarray:
+        trees, absent, _ = self.grow(key, cases, *which)
+        ballots = cast_ballots(trees, self.cohort.features, queries, self.training.classes)
+        places = np.searchsorted(cases, queries).clip(max=len(cases) - 1)
+        own = np.flatnonzero(cases[places] == queries)
+        ballots[:, :, own] &= absent[:, None, places[own]]
+        return ballots
+
+    def ballots(
+        self, key: np.uint64, cases: np.ndarray, bag_size: int, trees: int, queries: np.ndarray, workers: Workers
+    ) -> np.ndarray:
+        """Ballots on `queries` from trees grown on `cases`, which ascend. A tree abstains on the cases in its bag."""
+        jobs = [(queries, key, cases, bag_size, *part) for part in batches(len(cases), trees)]
         ballots = np.empty((-(-trees // WORD), self.training.classes, len(queries)), np.uint64)
         done = 0
-        for batch, absent in self.grow(key, cases, bag_size, trees):
-            part = cast_ballots(batch, self.cohort.features, queries, self.training.classes)
-            part[:, :, among_queries] &= absent[:, None, among_cases]
+        for part in workers(Forests._cast, self, jobs):
             ballots[done : done + len(part)] = part
             done += len(part)
         return ballots
 
-    def votes(self, group: Group, audience: Group) -> np.ndarray:
+    def votes(self, group: Group, audience: Group, workers: Workers = serial) -> np.ndarray:
         """The votes of the group's forest on the audience's cases, out of bag where they are its own."""
         cases, queries = self.cohort.cases(group), self.cohort.cases(audience)
-        return count_votes(self.ballots(self.key("forest", group), cases, len(cases), self.size, queries))
+        return count_votes(self.ballots(self.key("forest", group), cases, len(cases), self.size, queries, workers))

@@ -9,25 +9,34 @@ import hashlib
 import json
 import shlex
 import sys
-from itertools import product
 from pathlib import Path
 from typing import Any
 
+from mixedwood.config import Config
 from mixedwood.study import Study
 
 WORKFLOW = (Path(__file__).parent / "workflow").resolve()
 TABLES = ["subjects.csv", "summary.csv", "summary.md"]
 
 
-def shell_prefix(in_conda: bool) -> str:
-    """Bash that defines `run_script NAME ARGUMENTS`, with its braces doubled for Snakemake."""
+def shell_prefix(config: Config, in_conda: bool) -> str:
+    """Bash that defines `run_script NAME ARGUMENTS`, with its braces doubled for Snakemake.
+
+    Where the package lies and who does the work change no result. As `params` they would redo every cell.
+    """
     python = [sys.executable, "-P"]
     if in_conda:
         # A rule's environment has the dependencies only. This package goes last, so as to shadow none of them.
         add = f"import runpy, sys; sys.path.append({str(Path(__file__).parents[1])!r})"
-        python = ["python", "-P", "-c", f"{add}; del sys.argv[0]; runpy.run_path(sys.argv[0])"]
-    command = shlex.join([*python, str(WORKFLOW / "scripts")])
-    return f'set -euo pipefail; run_script() {{ {command}/"$@"; }}; '.replace("{", "{{").replace("}", "}}")
+        python = ["python", "-P", "-c", f"{add}; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"]
+    lines = [
+        "set -euo pipefail",
+        # The study's folder is the one place where every node is sure to be able to write.
+        'export NUMBA_CACHE_DIR="${NUMBA_CACHE_DIR:-$PWD/.snakemake/compiled}"',
+        f"export MIXEDWOOD_DASK={shlex.quote(config.dask.model_dump_json(exclude_none=True) if config.dask else '')}",
+        f'run_script() {{ {shlex.join([*python, str(WORKFLOW / "scripts")])}/"$@"; }}',
+    ]
+    return "".join(f"{line}; " for line in lines).replace("{", "{{").replace("}", "}}")
 
 
 class Layout:
@@ -36,10 +45,7 @@ class Layout:
         self.recipe_texts: dict[str, str] = {}
         self.snapshot = self._add_recipe("study", study.snapshot())
         self.cell_recipes = {
-            (problem, restriction): self._add_recipe(
-                f"cells/{problem}/{restriction}", study.recipe(problem, restriction)
-            )
-            for problem, restriction in product(study.problems, study.config.restrictions)
+            pair: self._add_recipe("/".join(["cells", *pair]), recipe) for pair, recipe in study.recipes.items()
         }
         self.segments = f"{self.results}/segments/{study.digest[:16]}.npz"
         self.cells = [cell.path(self.results) for cell in study.cells]

@@ -10,6 +10,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
 from mixedwood.cohort import Group
+from mixedwood.errors import check_known
 
 # Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
 Proposals = Generator[list[Group], list[int], None]
@@ -46,6 +47,9 @@ class Strategy(ABC):
     def alphas(self) -> tuple[np.ndarray, int]:
         """The weights α above 0, exactly: their numerators, ascending, and their one denominator."""
         return np.empty(0, np.int64), 1
+
+    def check(self, subjects: list[str], place: str = "") -> None:  # noqa: B027
+        """Raise an InputError if the options do not fit these subjects."""
 
     def options(self) -> dict[str, Any]:
         """The restriction as a config would give it, with every default filled in."""
@@ -88,6 +92,9 @@ class AllOthers(Mixing):
 class Fixed(Mixing):
     name = "fixed"
     donors: Annotated[tuple[str, ...], MinLen(1)]
+
+    def check(self, subjects: list[str], place: str = "") -> None:
+        check_known("donor", self.donors, subjects, place)
 
     def propose(self, recipient: Recipient) -> Proposals:
         yield [group(number for name, number in recipient.others.items() if name in self.donors)]

@@ -1,28 +1,22 @@
 """A config joined with its data: the grid of cells, and the recipe that each is made from."""
 
 import json
-from collections.abc import Iterable
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
 
-from mixedwood.cells import ENGINE, Cell, read_cell
+import numpy as np
+
+from mixedwood.cells import ENGINE, Cell, OutdatedCell, read_cell
 from mixedwood.cohort import Cohort, HoldOut
 from mixedwood.config import Config, validate
-from mixedwood.errors import InputError, suggest
+from mixedwood.costs import Cost, CostModel
+from mixedwood.errors import InputError, check_known
 from mixedwood.segments import Segments
 from mixedwood.simulate import simulate_cohort
-from mixedwood.strategies import Fixed
 
 MAX_CELLS = 200_000
-
-
-def _check_known(place: str, what: str, names: Iterable[str], known: Iterable[str]) -> None:
-    known = list(known)
-    for name in names:
-        if name not in known:
-            raise InputError(f"{place}: unknown {what} {name!r}. {suggest(name, known)}")
 
 
 def _read_segments(config: Config) -> tuple[Segments, list[str]]:
@@ -48,6 +42,8 @@ class Study:
             config.seeds,
             list(config.restrictions),
         ]
+        self._costs: dict[tuple[str, str], CostModel] = {}
+        self.recipes = {pair: self._recipe(*pair) for pair in product(self.problems, config.restrictions)}
         self._check()
 
     def _check(self) -> None:
@@ -56,15 +52,13 @@ class Study:
         if len(self.segments.classes) < 2:
             raise InputError(f"The data has only the class {self.segments.classes[0]!r}.")
         for name, classes in self.problems.items():
-            _check_known(f"problems.{name}", "class", classes, self.segments.classes)
+            check_known("class", classes, self.segments.classes, f"problems.{name}")
             self.cohort(name).check(self.hold_out)
         for name, strategy in self.config.restrictions.items():
-            if isinstance(strategy, Fixed):
-                subjects = sorted(set(self.segments.subjects.tolist()))
-                _check_known(f"restrictions.{name}", "donor", strategy.donors, subjects)
+            strategy.check(np.unique(self.segments.subjects).tolist(), f"restrictions.{name}")
         for name, figure in self.config.figures.items():
-            _check_known(f"figures.{name}", "problem", figure.problems, self.problems)
-            _check_known(f"figures.{name}", "restriction", figure.restrictions, self.config.restrictions)
+            check_known("problem", figure.problems, self.problems, f"figures.{name}")
+            check_known("restriction", figure.restrictions, self.config.restrictions, f"figures.{name}")
 
     def cohort(self, problem: str) -> Cohort:
         return Cohort.of(self.segments, self.problems[problem])
@@ -73,7 +67,13 @@ class Study:
     def cells(self) -> list[Cell]:
         return [Cell(*place) for place in product(*self._axes)]
 
-    def recipe(self, problem: str, restriction: str) -> dict[str, Any]:
+    def cost(self, cell: Cell) -> Cost:
+        pair = cell.problem, cell.restriction
+        if pair not in self._costs:
+            self._costs[pair] = CostModel(self.cohort(pair[0]), self.config.restrictions[pair[1]], self.hold_out)
+        return self._costs[pair].at(int(cell.forest_size))
+
+    def _recipe(self, problem: str, restriction: str) -> dict[str, Any]:
         """All that a cell's numbers depend on, but for its forest size and seed."""
         return {
             "engine": ENGINE,
@@ -89,13 +89,13 @@ class Study:
         path = cell.path(self.results)
         content = read_cell(path)
         made_for = content["recipe"], content["forest_size"], content["seed"]
-        if made_for != (self.recipe(cell.problem, cell.restriction), cell.forest_size, cell.seed):
-            raise InputError(f"The cell {path} was made from other data or settings. Delete it and run again.")
+        if made_for != (self.recipes[cell.problem, cell.restriction], cell.forest_size, cell.seed):
+            raise OutdatedCell(f"The cell {path} was made from other data or settings. Delete it and run again.")
         return content
 
     def snapshot(self) -> dict[str, Any]:
         """What a job needs to build this study again, whatever has happened to the config file since."""
-        config = self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads"})
+        config = self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask"})
         return {"config": config, "data": self.digest, "engine": ENGINE}
 
     @classmethod

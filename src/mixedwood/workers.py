@@ -1,8 +1,12 @@
 """Who grows the forests. Every draw is keyed, so the results do not depend on it."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from typing import Any, Protocol
+
+_this_thread = threading.local()
 
 
 class Workers(Protocol):
@@ -16,7 +20,22 @@ def serial(task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iter
 
 def threads(count: int) -> Workers:
     def run(task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterator[Any]:
-        with ThreadPoolExecutor(count) as pool:
-            yield from pool.map(lambda job: task(shared, *job), jobs)
+        abandoned = threading.Event()
+        with ThreadPoolExecutor(count, initializer=setattr, initargs=(_this_thread, "abandoned", abandoned)) as pool:
+            try:
+                yield from pool.map(partial(task, shared), *zip(*jobs, strict=True))
+            finally:
+                abandoned.set()
 
     return run if count > 1 else serial
+
+
+def stop_if_abandoned() -> None:
+    """Only the main thread sees Ctrl-C. Long tasks call this, so that it need not wait for them."""
+    if hasattr(_this_thread, "abandoned") and _this_thread.abandoned.is_set():
+        raise CancelledError
+
+
+def share_out(workers: Workers, task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterable[Any]:
+    """Like `workers`, but a lone job is given them as its last argument, to divide among them itself."""
+    return [task(shared, *jobs[0], workers)] if len(jobs) == 1 else workers(task, shared, jobs)

@@ -17,12 +17,12 @@ CELL = Cell("{problem}", "{forest_size}", "{seed}", "{restriction}")
 
 ENV = str(WORKFLOW / "envs/mixedwood.yaml")
 
-# The path of the scripts is kept out of `params`, so that moving the installation redoes nothing.
-shell.prefix(
-    shell_prefix(
-        DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-    )
-)
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+shell.prefix(shell_prefix(STUDY.config, IN_CONDA))
+
+# Local Dask workers share the job's CPUs and memory. Those on SLURM are jobs of their own.
+DASK = STUDY.config.dask
+PROCESSES = DASK.workers if DASK and DASK.cluster == "local" else 0
 
 
 def recipe_text(wildcards, output):
@@ -31,3 +31,12 @@ def recipe_text(wildcards, output):
 
 def cell_recipe(wildcards):
     return FILES.cell_recipes[wildcards.problem, wildcards.restriction]
+
+
+def cell_minutes(wildcards, attempt):
+    waiting = DASK.timeout / 60 if DASK and DASK.cluster == "slurm" else 0
+    return STUDY.cost(Cell(**wildcards)).minutes_to_request(attempt) + round(waiting)
+
+
+def cell_megabytes(wildcards, attempt):
+    return STUDY.cost(Cell(**wildcards)).megabytes_to_request(attempt) * (1 + PROCESSES)

@@ -16,7 +16,12 @@ rule recipe:
     params:
         text=recipe_text,
     shell:
-        '(rm -f "$(dirname {output:q})"/*.json && printf %s {params.text:q} >{output:q}) 2>{log:q}'
+        """
+        exec 2>{log:q}
+        printf %s {params.text:q} >{output:q}.part
+        rm -f "$(dirname {output:q})"/*.json
+        mv {output:q}.part {output:q}
+        """
 
 
 rule segments:
@@ -43,9 +48,13 @@ rule cell:
         CELL.log(RESULTS),
     conda:
         ENV
-    threads: STUDY.config.threads
+    threads: PROCESSES or STUDY.config.threads
+    resources:
+        runtime=cell_minutes,
+        mem_mb=cell_megabytes,
     shell:
-        "run_script cell.py {input:q} {wildcards.forest_size} {wildcards.seed} {output:q} {threads} >{log:q} 2>&1"
+        "run_script cell.py {input:q} {wildcards.forest_size} {wildcards.seed} {output:q} "
+        "{threads} {resources.runtime} {resources.mem_mb} >{log:q} 2>&1"
 
 
 rule tables:

@@ -31,6 +31,12 @@ class Trees(NamedTuple):
     target: np.ndarray  # (nodes,) a leaf's class, or how far ahead the left child is; the right one is next
 
 
+class Batch(NamedTuple):
+    trees: Trees
+    absent: np.ndarray  # (words, cases) a bit for each tree whose bag misses the case
+    importance: np.ndarray  # (features,) the fall in Gini impurity, times cases, over all the trees
+
+
 def rank_features(features: np.ndarray, labels: np.ndarray, classes: int) -> Training:
     """`features` is finite float64 of shape (cases, features), and `labels` count from 0."""
     columns = np.ascontiguousarray(features.T)
@@ -134,13 +140,8 @@ def _pack_bag(training: Training, cases: np.ndarray, copies: np.ndarray, bag: np
 
 
 @entry
-def grow_trees(
-    training: Training, cases: np.ndarray, bag_size: int, key: np.uint64, first: int, count: int
-) -> tuple[Trees, np.ndarray]:
-    """Trees `first` to `first + count - 1` of the forest with this key, on bags drawn from `cases`.
-
-    Also gives, in shape (words, cases), a bit for each tree whose bag misses the case.
-    """
+def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uint64, first: int, count: int) -> Batch:
+    """Trees `first` to `first + count - 1` of the forest with this key, on bags drawn from `cases`."""
     size = len(cases)
     room = count * (2 * size + 1)
     trees = Trees(np.empty(count, np.int64), np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32))
@@ -153,6 +154,7 @@ def grow_trees(
         np.empty(LANES),
         np.empty(LANES, np.uint32),
         np.empty(training.classes, np.int64),
+        np.zeros(len(training.ranks)),
     )
     copies, bag, spans = (
         np.empty(size, np.int64),
@@ -168,4 +170,5 @@ def grow_trees(
         trees.roots[tree] = used
         members = bag[: _pack_bag(training, cases, copies, bag)]
         used += _grow_tree(training, scratch, members, spans, tree_key, trees, used)
-    return Trees(trees.roots, trees.feature[:used], trees.threshold[:used], trees.target[:used]), absent
+    grown = Trees(trees.roots, trees.feature[:used].copy(), trees.threshold[:used].copy(), trees.target[:used].copy())
+    return Batch(grown, absent, scratch.importance)

@@ -34,6 +34,7 @@ class Scratch(NamedTuple):
     gains: np.ndarray  # (LANES,) of each lane's best cut, negative if there is none
     cuts: np.ndarray  # (LANES,) the last row on the left of that cut
     totals: np.ndarray  # (classes,) the node's weight in each class
+    importance: np.ndarray  # (features,) the fall in impurity from all the splits on each so far
 
 
 @inner
@@ -125,4 +126,6 @@ def best_split(
             gain, feature, row = scratch.gains[lane], scratch.features[drawn + lane], scratch.cuts[lane]
             below, above = int(scratch.keys[row, lane]), int(scratch.keys[row + 1, lane])
         drawn += count
+    if feature >= 0:
+        scratch.importance[feature] += gain * (2 if classes == 2 else 1) / weight
     return feature, below >> CASE_SHIFT, above >> CASE_SHIFT

@@ -1,0 +1,52 @@
+"""Check what Python callers pass, before any of it reaches the kernel."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state, check_scalar
+
+from mixedwood.config import MAX_TREES
+from mixedwood.segments import Segments, check_limits
+from mixedwood.workers import Workers, threads
+
+# How features must lie in memory, in the words of scikit-learn's `check_array`.
+LAYOUT: dict[str, Any] = {"dtype": np.float64, "order": "C", "force_writeable": True}
+ONE_SUBJECT = ""
+
+
+def as_forest_size(n_estimators: int) -> int:
+    return int(check_scalar(n_estimators, "n_estimators", Integral, min_val=1, max_val=MAX_TREES))
+
+
+def as_seed(random_state: Any) -> int:
+    """A whole number is the seed itself, as in a study."""
+    return int(random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31))
+
+
+def as_workers(n_jobs: int | None) -> Workers:
+    return threads(effective_n_jobs(n_jobs))
+
+
+def as_names(values: Any, what: str, rows: int) -> tuple[np.ndarray, dict[str, Any]]:
+    """One value a row, as text, and the caller's own value for each text."""
+    values = np.asarray(values, object)
+    values = np.full(rows, values[()], object) if values.ndim == 0 else values
+    if values.shape != (rows,):
+        raise ValueError(f"{what} has shape {values.shape}, but X has {rows} rows.")
+    codes, distinct = pd.factorize(values)
+    if codes.min() < 0:
+        raise ValueError(f"{what} is missing in row {codes.argmin()}.")
+    originals = {str(value): value for value in distinct}
+    if len(originals) < len(distinct):
+        raise ValueError(f"{what} mixes numbers and text that read the same.")
+    return np.array(list(originals))[codes], originals
+
+
+def as_segments(features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, blocks: Any = ()) -> Segments:
+    rows, columns = features.shape
+    counts = {"classes": len(np.unique(labels)), "subjects": len(np.unique(subjects))}
+    check_limits("The data", rows=rows, features=columns, values=features.size, **counts)
+    return Segments(features, np.empty(0, str), subjects, labels, np.asarray(blocks, str))

@@ -1,0 +1,81 @@
+"""What a cell will cost, from the shape of its data. benchmarks/estimates.py checks this against real jobs."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.cohort import Cohort, HoldOut
+from mixedwood.strategies import Recipient, Strategy
+
+START_SECONDS, START_MEGABYTES = 0.5, 150
+# A request allows for a slower CPU and noisier labels than were measured, and for Snakemake in the job.
+TIME_MARGIN, SPARE_MINUTES = 4, 5
+MEMORY_MARGIN, SPARE_MEGABYTES = 1.5, 500
+
+
+class Cost(NamedTuple):
+    seconds: float  # on one core
+    megabytes: float
+
+    def minutes_to_request(self, attempt: int) -> int:
+        return math.ceil(SPARE_MINUTES + TIME_MARGIN * self.seconds / 60) * 2 ** (attempt - 1)
+
+    def megabytes_to_request(self, attempt: int) -> int:
+        return math.ceil(SPARE_MEGABYTES + MEMORY_MARGIN * self.megabytes) * 2 ** (attempt - 1)
+
+
+def _tree_seconds(cohort: Cohort, cases: float, queries: float) -> float:
+    """Growing sorts every case at every level, once for each eight features drawn. Voting walks the levels."""
+    levels = math.log2(cases + 2)
+    passes = math.ceil(math.isqrt(cohort.features.shape[1]) / 8) * (1 + len(cohort.classes) / 3)
+    return 1e-9 * (0.5 * passes * cases * levels**2 + 0.02 * queries * levels**3)
+
+
+def _donor_sets(cohort: Cohort, strategy: Strategy, folds: int) -> tuple[Counter[int], int]:
+    """About how many forests there will be of each number of donors, and how many sets one fold tries."""
+    subjects = len(cohort.subjects)
+    others = dict(zip(cohort.subjects[1:], cohort.everyone[1:], strict=True))
+    proposals = strategy.propose(Recipient(others, lambda _base, _best_first: list(others.values())))
+    forests: Counter[int] = Counter()
+    sets, tried = next(proposals), 0
+    for step in range(subjects):
+        for size in filter(None, map(len, sets)):
+            # Each member needs a version of the set without them. Folds that rank or search differ besides.
+            versions = subjects * 3**step if step else (size + 1) * (2.5 if strategy.needs_scores else 1)
+            forests[size] = min(forests[size] + min(math.ceil(versions), folds), math.comb(subjects, size))
+            tried += 1
+        try:
+            sets = proposals.send([0] * len(sets))
+        except StopIteration:
+            break
+    return forests, tried
+
+
+class CostModel:
+    """The costs of one problem and restriction, at any forest size."""
+
+    def __init__(self, cohort: Cohort, strategy: Strategy, hold_out: HoldOut) -> None:
+        sizes, cases, classes = np.diff(cohort.starts).tolist(), len(cohort.labels), len(cohort.classes)
+        by_case, mean_size = hold_out == "case", cases / len(sizes)
+        folds = sizes if by_case else [len(set(cohort.blocks[cohort.span(one)])) for one in cohort.everyone]
+        forests, tried = _donor_sets(cohort, strategy, sum(folds))
+        self._per_tree = sum(count * _tree_seconds(cohort, size * mean_size, 64) for size, count in forests.items())
+        for size, count in zip(sizes, folds, strict=True):
+            queries = cases if strategy.needs_scores else size
+            own_forests = (math.e * size / cases if strategy.pooled else math.e) if by_case else count
+            own = _tree_seconds(cohort, cases if strategy.pooled else size, queries)
+            self._per_tree += (own_forests + strategy.needs_scores) * own + 1e-11 * count * queries * classes
+        candidates = tried * len(strategy.alphas()[0])
+        per_fold = 5e-5 + 1e-5 * tried + 1e-9 * classes * (candidates * mean_size + strategy.needs_scores * cases)
+        self._fixed = START_SECONDS + sum(folds) * per_fold
+        # Ballots take a bit for each tree, class and case. Every fold also marks its trees.
+        own_trees = math.e if by_case else sum(folds) / len(sizes)
+        self._bytes_per_tree = own_trees * cases * (2 * classes + 1) / 8
+        lent = 4 * classes * mean_size * min(sum(folds) * len(sizes), max(forests.values(), default=0) * len(sizes))
+        self._bytes = 50 * cohort.features.size + 4000 * sum(folds) + 500 * cases + lent
+
+    def at(self, forest_size: int) -> Cost:
+        megabytes = START_MEGABYTES + (self._bytes + forest_size * self._bytes_per_tree) / 1e6
+        return Cost(self._fixed + forest_size * self._per_tree, megabytes)

@@ -1,0 +1,191 @@
+"""The forests as scikit-learn classifiers."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mixedwood.arguments import LAYOUT, ONE_SUBJECT, as_forest_size, as_names, as_seed, as_segments, as_workers
+from mixedwood.cohort import Cohort
+from mixedwood.config import make_strategy
+from mixedwood.errors import listing
+from mixedwood.forests import Forests
+from mixedwood.kernel.deciding import decide
+from mixedwood.mixture import Mixture, forest_votes, winners
+from mixedwood.segments import check_limits
+from mixedwood.strategies import STRATEGIES, Strategy
+
+
+def _shares(votes: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return votes / votes.sum(axis=1, keepdims=True)
+
+
+def _read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and labels as positions in the `classes_` that this sets."""
+    X, y = validate_data(estimator, X, y, **LAYOUT)
+    check_classification_targets(y)
+    estimator.classes_, labels = np.unique(y, return_inverse=True)
+    check_limits("The data", rows=len(X), features=X.shape[1], values=X.size, classes=len(estimator.classes_))
+    return X, labels
+
+
+def _read_queries(estimator: Any, X: Any) -> np.ndarray:
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, reset=False, **LAYOUT)
+
+
+class ForestClassifier(ClassifierMixin, BaseEstimator):
+    """Breiman's random forest (Machine Learning 45, 2001) with the defaults of R's randomForest.
+
+    Attributes
+    ----------
+    feature_importances_ : (features,) each feature's share of the fall in Gini impurity
+    oob_decision_function_ : (cases, classes) out-of-bag votes, NaN for a case that is in every bag
+    oob_score_ : the accuracy of those votes. `oob_score=False` saves the time that both take.
+    """
+
+    def __init__(
+        self, n_estimators: int = 500, *, oob_score: bool = True, random_state: Any = None, n_jobs: int | None = None
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.oob_score = oob_score
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        size, workers = as_forest_size(self.n_estimators), as_workers(self.n_jobs)
+        X, labels = _read_training(self, X, y)
+        self.seed_, cases, names = as_seed(self.random_state), np.arange(len(X)), list(map(str, self.classes_))
+        cohort = Cohort(X, labels, np.empty(0, str), cases, np.array([0, len(X)]), [ONE_SUBJECT], names)
+        forests = Forests(cohort, size, self.seed_)
+        [batches] = forests.keep([(0,)], workers)
+        self.forest_ = [batch.trees for batch in batches]
+        importance = np.sum([batch.importance for batch in batches], axis=0)
+        self.feature_importances_ = importance / (importance.sum() or 1)
+        if self.oob_score:
+            votes = forests.votes((0,), (0,), workers)
+            right = (decide(votes, forests.luck) == labels)[votes.any(axis=0)]
+            self.oob_decision_function_, self.oob_score_ = _shares(votes.T), right.mean() if len(right) else np.nan
+        return self
+
+    def _votes(self, X: np.ndarray) -> np.ndarray:
+        return forest_votes(self.forest_, X, np.arange(len(X)), len(self.classes_), as_workers(self.n_jobs))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return _shares(self._votes(_read_queries(self, X)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        X = _read_queries(self, X)
+        return self.classes_[winners(self._votes(X), X, self.seed_)]
+
+
+class MixedForestClassifier(ClassifierMixin, BaseEstimator):
+    """Klaschka's mixed forests: each subject's own forest, mixed with one grown on donors chosen for them.
+
+    `strategy` and its options are those of a study's restriction. An option left at None has the strategy's
+    default, and one that the strategy does not have is not used.
+
+    Attributes
+    ----------
+    donors_, alphas_ : each subject's donors, and their weight α
+    """
+
+    # Without subjects the model is a plain forest, so routing passes them on unless told otherwise.
+    __metadata_request__fit = __metadata_request__score = {"subjects": True}
+    __metadata_request__predict = __metadata_request__predict_proba = {"subjects": True}
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        strategy: str = "ranked",
+        max_donors: int | None = None,
+        max_alpha: float | None = None,
+        alpha_step: float | None = None,
+        base: float | None = None,
+        donor_order: str | None = None,
+        donors: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.strategy = strategy
+        self.max_donors = max_donors
+        self.max_alpha = max_alpha
+        self.alpha_step = alpha_step
+        self.base = base
+        self.donor_order = donor_order
+        self.donors = donors
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _make_strategy(self) -> Strategy:
+        names = [field.name for field in fields(STRATEGIES.get(self.strategy, Strategy))]
+        options = {name: value for name, value in self.get_params().items() if name in names and value is not None}
+        return make_strategy({"strategy": self.strategy, **options})
+
+    def fit(self, X: Any, y: Any, subjects: Any = None) -> Self:
+        """With no subjects, all cases are one subject's."""
+        size, strategy = as_forest_size(self.n_estimators), self._make_strategy()
+        X, labels = _read_training(self, X, y)
+        names, originals = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(X))
+        strategy.check(list(originals))
+        self.strategy_, self._subjects = strategy, originals
+        self.mixture_ = Mixture(len(self.classes_), as_seed(self.random_state))
+        self._enrol(Forests(self._cohort(X, labels, names), size, self.mixture_.seed), list(originals))
+        return self
+
+    def add_subject(self, X: Any, y: Any, subject: Any) -> Self:
+        """Fit a model for one more person. Everyone else's forests and predictions stay as they are."""
+        check_is_fitted(self)
+        X, y = validate_data(self, X, y, reset=False, **LAYOUT)
+        names, original = as_names(subject, "subject", len(X))
+        if len(original) > 1 or names[0] in self._subjects:
+            raise ValueError(f"Add one new subject at a time. The model has {listing(self._subjects)}.")
+        positions = {label: position for position, label in enumerate(self.classes_.tolist())}
+        if unknown := set(y.tolist()) - set(positions):
+            raise ValueError(f"The model has no class {listing(unknown)}. Its classes are {listing(positions)}.")
+        old = self._forests.cohort
+        cohort = self._cohort(
+            np.vstack([old.features, X]),
+            np.append(old.labels, [positions[label] for label in y.tolist()]),
+            np.append(np.repeat(old.subjects, np.diff(old.starts)), names),
+        )
+        forests = Forests(cohort, self._forests.size, self.mixture_.seed)
+        forests.kept = self._forests.kept
+        self._subjects |= original
+        self._enrol(forests, list(original))
+        return self
+
+    def _cohort(self, X: np.ndarray, labels: np.ndarray, names: np.ndarray) -> Cohort:
+        return Cohort.of(as_segments(X, labels.astype(str), names), list(map(str, range(len(self.classes_)))))
+
+    def _enrol(self, forests: Forests, names: list[str]) -> None:
+        subjects = sorted(map(forests.cohort.subjects.index, names))
+        self.mixture_.enrol(forests, subjects, self.strategy_, as_workers(self.n_jobs))
+        self._forests = forests
+        choices = {self._subjects[name]: choice for name, choice in self.mixture_.choices.items()}
+        self.donors_ = {one: [self._subjects[name] for name in choice.donors] for one, choice in choices.items()}
+        self.alphas_ = {one: choice.share / choice.whole for one, choice in choices.items()}
+
+    def _votes(self, X: np.ndarray, subjects: Any) -> np.ndarray:
+        if subjects is None and len(self._subjects) > 1:
+            raise ValueError("This model has several subjects. Say whose rows these are, with subjects=.")
+        names, _ = as_names(next(iter(self._subjects)) if subjects is None else subjects, "subjects", len(X))
+        return self.mixture_.votes(X, names, as_workers(self.n_jobs))
+
+    def predict_proba(self, X: Any, subjects: Any = None) -> np.ndarray:
+        """`subjects` has one entry a row, or is the one subject of them all."""
+        return _shares(self._votes(_read_queries(self, X), subjects))
+
+    def predict(self, X: Any, subjects: Any = None) -> np.ndarray:
+        X = _read_queries(self, X)
+        return self.classes_[winners(self._votes(X, subjects), X, self.mixture_.seed)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, subjects: Any = None) -> float:
+        return accuracy_score(y, self.predict(X, subjects), sample_weight=sample_weight)

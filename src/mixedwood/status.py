@@ -1,0 +1,109 @@
+"""Which cells are done, which failed and why, and what the rest will cost."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from mixedwood.cells import Cell, OutdatedCell
+from mixedwood.errors import InputError
+from mixedwood.joblog import FINISHED, STARTED
+from mixedwood.study import Study
+
+SLURM_LOGS = Path(".snakemake/slurm_logs")
+
+
+class Standing(NamedTuple):
+    state: str  # done, running, missing, failed or damaged
+    cause: str = ""
+
+
+@cache
+def _queued_jobs() -> list[str]:
+    if not shutil.which("squeue"):
+        return []
+    return subprocess.run(["squeue", "--me", "-h", "-o", "%A"], capture_output=True, text=True).stdout.split()
+
+
+@cache
+def _slurm_logs() -> dict[str, Path]:
+    return {path.stem: path for path in SLURM_LOGS.rglob("*.log")}
+
+
+def _is_running(started: re.Match[str]) -> bool:
+    if started["job"]:
+        return started["job"] in _queued_jobs()
+    try:
+        os.kill(int(started["pid"]), 0)  # signal 0 only asks whether the process exists
+    except OSError:
+        return False
+    return started["host"] == os.uname().nodename
+
+
+def _cause(log: str, started: re.Match[str] | None) -> str:
+    """SLURM's verdict if it gave one, else the job's last words."""
+    if started and started["job"] in _slurm_logs():
+        verdict = re.search(r"slurmstepd\S*: error: (.*)", _slurm_logs()[started["job"]].read_text(errors="replace"))
+        if verdict:
+            return f"SLURM: {verdict[1].strip('* ')}"
+    errors = re.findall(r"^(?:mixedwood|\S*(?:Error|Exception)): .*|^\S*Error$", log, re.MULTILINE)
+    return errors[-1] if errors else "It was killed: cancelled, or out of memory or time."
+
+
+def standing(study: Study, cell: Cell) -> Standing:
+    log = Path(cell.log(study.results))
+    if Path(cell.path(study.results)).exists():
+        try:
+            study.read(cell)
+        except OutdatedCell:
+            return Standing("missing")
+        except InputError as error:
+            return Standing("damaged", str(error))
+        return Standing("done")
+    text = log.read_text(errors="replace") if log.exists() else None
+    if text is None or FINISHED.search(text):  # it never ran, or its file was deleted
+        return Standing("missing")
+    started = STARTED.search(text)
+    return Standing("running") if started and _is_running(started) else Standing("failed", _cause(text, started))
+
+
+def describe_status(study: Study, config_options: list[str]) -> str:
+    standings = {cell: standing(study, cell) for cell in study.cells}
+    counts = Counter(one.state for one in standings.values())
+    faults = [(cell, one) for cell, one in standings.items() if one.cause]
+    lines = [
+        f"{len(standings)} cells: {counts['done']} done, {counts['running']} running, "
+        f"{counts['missing']} missing, {len(faults)} failed."
+    ]
+    for cell, fault in faults:
+        lines += [f"\n{cell.path(study.results)}", f"  cause: {fault.cause}", f"  log:   {cell.log(study.results)}"]
+    if counts["done"] == len(standings):
+        return lines[0]
+    lines.append("\nOnce no job is running, this runs what is missing or failed, and nothing else:")
+    if damaged := [cell.path(study.results) for cell, fault in faults if fault.state == "damaged"]:
+        lines.append(f"  {shlex.join(['rm', '--', *damaged])}")
+    if any(Path(".snakemake/locks").glob("*")):
+        lines.append(f"  {shlex.join(['snakemake', '--unlock', *config_options])}  # only if Snakemake was killed")
+    lines.append(f"  {shlex.join(['snakemake', '--profile', 'slurm', *config_options])}  # or --cores N, to run here")
+    return "\n".join(lines)
+
+
+def describe_plan(study: Study) -> str:
+    costs = defaultdict(list)
+    for cell in study.cells:
+        if standing(study, cell).state != "done":
+            costs[f"{cell.problem} / {cell.restriction}"].append(study.cost(cell))
+    every = [cost for group in costs.values() for cost in group]
+    width = max(map(len, [*costs, "total"]))
+    lines = [f"{'':{width}}  cells  CPU-hours  longest request  largest request"]
+    for name, group in [*costs.items(), ("total", every)]:
+        minutes = max((cost.minutes_to_request(1) for cost in group), default=0)
+        megabytes = max((cost.megabytes_to_request(1) for cost in group), default=0)
+        hours = sum(cost.seconds for cost in group) / 3600
+        lines.append(f"{name:{width}} {len(group):6} {hours:10.3f} {minutes:12} min {megabytes:13} MB")
+    return "\n".join([f"{len(every)} of {len(study.cells)} cells to run. These are estimates.\n", *lines])
