@@ -5,7 +5,7 @@ UV := .uv/bin/uv
 READY := .venv/.ready
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench schema
 
 setup: $(READY)
 
@@ -32,3 +32,7 @@ $(UV):
 $(READY): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python .uv/bin/python
 	touch $@
+
+schema: $(READY)
+	.venv/bin/python -c 'import json, mixedwood.config as c; print(json.dumps(c.Config.model_json_schema()))' \
+		| .venv/bin/python -m json.tool --indent 2 >workflow/schemas/config.schema.json

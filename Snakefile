@@ -3,13 +3,12 @@
 from mixedwood.layout import WORKFLOW
 
 
-include: WORKFLOW / "rules/common.smk"
 include: WORKFLOW / "rules/study.smk"
 
 
 rule all:
     default_target: True
     input:
-        FILES.targets,
+        targets,
     message:
         f"The study is complete: see {RESULTS}/"

@@ -28,3 +28,7 @@ restrictions:
 figures:
   fig1: {restrictions: [individual, F9, F3]}
   fig2: {problems: [mentation_wakeful], restrictions: [individual, F3, F2, F1, fixed]}
+
+# Rosa's AdaBoost feature selection. With no `table`, on a simulated one of the paper's shape.
+selection:
+  simulated: {n_features_to_select: 22, n_rounds: 24, n_repeats: 100, max_folds: 475, seeds: 1}

@@ -45,7 +45,7 @@ class Folder:
     def inject(self, code):
         """Run this Python at the start of every cell job."""
         (self.path / "hook").mkdir(exist_ok=True)
-        start = "import os, sys, time\nif sys.argv[0].endswith('cell.py'):\n    cell = sys.argv[5]\n"
+        start = "import os, sys, time\nif sys.argv[0].endswith('cell.py'):\n    cell = sys.argv[3]\n"
         (self.path / "hook/sitecustomize.py").write_text(start + textwrap.indent(textwrap.dedent(code), "    "))
         self.env["PYTHONPATH"] = str(self.path / "hook")
 

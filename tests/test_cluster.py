@@ -78,7 +78,7 @@ def test_a_read_only_wheel_runs_on_slurm_with_no_home_and_compiles_once(slurm, l
     study.env |= {"NUMBA_CPU_NAME": "generic"}
     study.snakemake("--forcerun", "cell")
     assert results(study) == local
-    assert len(list(study.path.glob(".snakemake/compiled/mixedwood/*/ready"))) == 2
+    assert len(list(study.path.glob(".snakemake/compiled/mixedwood/*/*.done"))) == 2
 
 
 def test_cancelled_killed_and_out_of_memory_jobs_are_retried(study, local):

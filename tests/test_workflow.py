@@ -33,7 +33,7 @@ def test_a_run_makes_cells_logs_tables_and_figures(finished):
     assert set(finished.files()) == ALL_CELLS
     assert set(finished.files("logs/cells")) == {name.replace(".json", ".log") for name in ALL_CELLS}
     cell = json.loads(finished.contents()["all/20/2/F2.json"])
-    assert (cell["format"], cell["seed"], cell["recipe"]["restriction"]["max_donors"]) == (1, 2, 2)
+    assert (cell["format"], cell["place"]["seed"], cell["recipe"]["restriction"]["max_donors"]) == (1, 2, 2)
     subjects, summary = finished.table("subjects"), finished.table().set_index("restriction")
     assert list(subjects)[:7] == [
         "problem",
@@ -83,9 +83,9 @@ def test_a_failed_cell_is_reported_left_out_of_partial_tables_and_alone_redone(s
     assert not list(study.path.rglob("*.part"))
 
     study.run("mixedwood", "partial")
-    partial = pd.read_csv(study.path / "results/partial/summary.csv")
+    partial = pd.read_csv(study.path / "results/partial/tables/summary.csv")
     assert partial["seeds"].tolist() == [3, 2] and set(partial["notice"]) == {"PARTIAL: 5 of 6 cells."}
-    assert "errors.png" in study.files("partial")
+    assert "figures/errors.png" in study.files("partial")
 
     study.inject("pass")
     assert study.redone() == {"all/20/3/F2.json"}

@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mixedwood.api import jackknife
     from mixedwood.estimators import ForestClassifier, MixedForestClassifier
+    from mixedwood.selector import AdaBoostSelector
 
 __version__ = "0.1.0"
-__all__ = ["ForestClassifier", "MixedForestClassifier", "jackknife"]
+__all__ = ["AdaBoostSelector", "ForestClassifier", "MixedForestClassifier", "jackknife"]
 
 # Imported on first use: scikit-learn takes a second to load, which no cell job should pay.
-_HOMES = {"ForestClassifier": "estimators", "MixedForestClassifier": "estimators", "jackknife": "api"}
+_HOMES = {
+    "AdaBoostSelector": "selector",
+    "ForestClassifier": "estimators",
+    "MixedForestClassifier": "estimators",
+    "jackknife": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mixedwood.config import MAX_TREES
 from mixedwood.segments import Segments, check_limits
@@ -50,3 +52,17 @@ def as_segments(features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, 
     counts = {"classes": len(np.unique(labels)), "subjects": len(np.unique(subjects))}
     check_limits("The data", rows=rows, features=columns, values=features.size, **counts)
     return Segments(features, np.empty(0, str), subjects, labels, np.asarray(blocks, str))
+
+
+def read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and labels as positions in the `classes_` that this sets."""
+    X, y = validate_data(estimator, X, y, **LAYOUT)
+    check_classification_targets(y)
+    estimator.classes_, labels = np.unique(y, return_inverse=True)
+    check_limits("The data", rows=len(X), features=X.shape[1], values=X.size, classes=len(estimator.classes_))
+    return X, labels
+
+
+def read_queries(estimator: Any, X: Any) -> np.ndarray:
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, reset=False, **LAYOUT)

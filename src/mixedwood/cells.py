@@ -21,17 +21,48 @@ class OutdatedCell(InputError):
     """The file is sound, but the data or config have changed since."""
 
 
-class Cell(NamedTuple):
+class ForestCell(NamedTuple):
+    """Numbers are text where they come from Snakemake's wildcards."""
+
     problem: str
     forest_size: int | str
     seed: int | str
     restriction: str
 
+    @property
+    def recipe(self) -> str:
+        return f"cells/{self.problem}/{self.restriction}"
+
+    @property
+    def place(self) -> dict[str, int]:
+        return {"forest_size": int(self.forest_size), "seed": int(self.seed)}
+
     def path(self, results: Path) -> str:
         return f"{results}/cells/{self.problem}/{self.forest_size}/{self.seed}/{self.restriction}.json"
 
-    def log(self, results: Path) -> str:
-        return f"{results}/logs/cells/{self.problem}/{self.forest_size}/{self.seed}/{self.restriction}.log"
+
+class SelectionCell(NamedTuple):
+    name: str
+    seed: int | str
+    protocol: str
+
+    @property
+    def recipe(self) -> str:
+        return f"selection/{self.name}/{self.protocol}"
+
+    @property
+    def place(self) -> dict[str, int]:
+        return {"seed": int(self.seed)}
+
+    def path(self, results: Path) -> str:
+        return f"{results}/selection/{self.name}/{self.seed}/{self.protocol}.json"
+
+
+Cell = ForestCell | SelectionCell
+
+
+def log_path(cell: Cell, results: Path) -> str:
+    return cell.path(results / "logs").removesuffix(".json") + ".log"
 
 
 def describe(cohort: Cohort, outcome: "Outcome") -> dict[str, dict[str, list]]:

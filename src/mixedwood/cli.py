@@ -26,6 +26,13 @@ def init(args: argparse.Namespace) -> str:
     return create_study(args.folder)
 
 
+def check(args: argparse.Namespace) -> str:
+    """check the config, and show what was read from the data"""
+    from mixedwood.inventory import describe_data
+
+    return describe_data(_study(args))
+
+
 def plan(args: argparse.Namespace) -> str:
     """estimate what the cells still to run will cost"""
     from mixedwood.status import describe_plan
@@ -42,16 +49,15 @@ def status(args: argparse.Namespace) -> str:
 
 def partial(args: argparse.Namespace) -> str:
     """make tables and figures of the cells finished so far"""
-    from mixedwood.figures import write_figures
+    from mixedwood.outputs import write_results
     from mixedwood.status import standing
-    from mixedwood.summary import write_tables
 
     study = _study(args)
     done = [cell for cell in study.cells if standing(study, cell).state == "done"]
     if not done:
         raise InputError("No cell is finished yet.")
     folder, notice = study.results / "partial", f"PARTIAL: {len(done)} of {len(study.cells)} cells."
-    write_figures(study, write_tables(study, done, folder, notice), folder, notice)
+    write_results(study, done, folder, notice)
     return f"{notice} See {folder}/"
 
 
@@ -82,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     add(init, reads_config=False).add_argument("folder", type=Path)
-    for run in (plan, status, partial):
+    for run in (check, plan, status, partial):
         add(run)
     command = add(fit)
     command.add_argument("--problem", help="needed if the config has several")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -23,9 +23,12 @@ from pydantic import (
 
 from mixedwood.cohort import HoldOut
 from mixedwood.errors import InputError, check_known
+from mixedwood.protocols import Boosting, Protocol
+from mixedwood.spelling import tidy
 from mixedwood.strategies import STRATEGIES, Strategy
 
 MAX_TREES, MAX_SEEDS = 1_000_000, 10_000
+OWN_FIGURES = {"spectra", "optimism", "selection_sizes", "selection_rounds"}
 Model = TypeVar("Model")
 
 
@@ -41,7 +44,9 @@ def validate(model: type[Model] | Any, content: object, source: str = "") -> Mod
             cause = str(fault["ctx"]["error"])
         else:
             cause = f"{fault['msg'].split(' or instance of')[0].replace('Input', 'it')}; got {fault['input']!r}."
-        place = ".".join(str(part) for part in fault["loc"] if isinstance(part, str) and part != "[key]")
+        # The rest of the path is list positions and pydantic's names for the members of a union.
+        keys = [part for part in fault["loc"] if isinstance(part, str) and not re.search(r"\[key]|^constrained-", part)]
+        place = ".".join(keys)
         raise InputError(": ".join(filter(None, [source, place, cause]))) from None
 
 
@@ -103,6 +108,9 @@ Distinct = AfterValidator(_check_distinct)
 Name = Annotated[str, AfterValidator(_check_name)]
 Named = Annotated[dict[Name, Model], Field(min_length=1), AfterValidator(_check_names)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Text = Annotated[str, AfterValidator(tidy)]
 ForestSize = Annotated[int, Field(ge=1, le=MAX_TREES)]
 SeedCount: Any = Annotated[int, Field(ge=1, le=MAX_SEEDS)]
 Seeds = Annotated[
@@ -131,12 +139,77 @@ class Section(BaseModel):
         return content
 
 
-class Data(Section):
-    table: UserPath
+class Columns(Section):
     subject: str = "subject"
     label: str = "state"
     block: str = "block"
     ignore: list[str] = []
+
+
+class Table(Columns):
+    table: UserPath
+
+    @property
+    def source(self) -> Path:
+        return self.table
+
+
+class Recordings(Columns):
+    recordings: UserPath
+    folder: UserPath | None = None
+    channels: Annotated[list[str], Field(min_length=1), Distinct] = ["T3", "O1"]
+    rate: Positive = 125
+    segment_seconds: Positive = 3
+    order: Count = 20
+    frequencies: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=1), Distinct] = list(range(31))
+    blocks: Count = 4
+    states: dict[str, str] = {}
+
+    @property
+    def source(self) -> Path:
+        return self.recordings
+
+    @property
+    def samples(self) -> int:
+        return round(self.rate * self.segment_seconds)
+
+    @model_validator(mode="after")
+    def _can_be_estimated(self) -> Self:
+        if 2 * max(self.frequencies) > self.rate:
+            raise InputError(f"a rate of {self.rate:g} shows frequencies up to {self.rate / 2:g} Hz only.")
+        if self.samples < 2 * self.order:
+            raise InputError(f"a segment of {self.samples} samples is too short for order {self.order}.")
+        return self
+
+
+def _make_data(content: object) -> Table | Recordings:
+    if isinstance(content, dict) and "table" not in content:
+        check_known("key", content, Table.model_fields | Recordings.model_fields)
+    return validate(Recordings if isinstance(content, dict) and "recordings" in content else Table, content)
+
+
+class Selection(Section):
+    table: UserPath | None = None
+    label: str = "label"
+    group: str | None = None
+    ignore: list[str] = []
+    protocols: Annotated[list[Protocol], Field(min_length=1), Distinct] = ["all_features", "nested", "paper"]
+    seeds: Seeds = []
+    max_folds: Count = 2500
+    # Boosting checks these, for AdaBoostSelector too.
+    n_features_to_select: int = Boosting.n_features_to_select
+    n_rounds: int = Boosting.n_rounds
+    n_repeats: int = Boosting.n_repeats
+    subsample: Any = None
+    scoring: str = Boosting.scoring
+
+    def boosting(self) -> Boosting:
+        return validate(Boosting, {field.name: getattr(self, field.name) for field in fields(Boosting)})
+
+    @model_validator(mode="after")
+    def _can_boost(self) -> Self:
+        self.boosting()
+        return self
 
 
 class Figure(Section):
@@ -146,24 +219,39 @@ class Figure(Section):
 
 class Dask(Section):
     cluster: Literal["local", "slurm"]
-    workers: Annotated[int, Field(ge=1)] = 2
-    timeout: Annotated[float, Field(gt=0)] = 3600
+    workers: Count = 2
+    timeout: Positive = 3600
     partition: str | None = None
     account: str | None = None
     interface: str | None = None
 
 
 class Config(Section):
-    data: Data | None = None
+    data: Annotated[Table | Recordings, BeforeValidator(_make_data)] | None = None
     hold_out: HoldOut | None = None
-    problems: Named[Annotated[list[str], Field(min_length=2), Distinct]] = {}
-    forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct]
-    seeds: Seeds
-    restrictions: Named[Restriction]
+    problems: Named[Annotated[list[Text], Field(min_length=2), Distinct]] = {}
+    forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct] = []
+    seeds: Seeds = [1]
+    restrictions: Named[Restriction] = {}
     figures: Named[Figure] = {"errors": Figure()}
-    threads: Annotated[int, Field(ge=1)] = 1
+    selection: Named[Selection] = {}
+    threads: Count = 1
     dask: Dask | None = None
     results: Annotated[UserPath, AfterValidator(_check_folder)] = Path("results")
+
+    @model_validator(mode="after")
+    def _has_a_whole_grid(self) -> Self:
+        given = self.model_fields_set
+        if not self.selection or given & {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures"}:
+            for key in (key for key in ("forest_sizes", "seeds", "restrictions") if key not in given):
+                raise InputError(f"{key}: this key is required.")
+        for name in (name for name in self.figures if name.casefold() in OWN_FIGURES):
+            raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
+        return self
+
+    @property
+    def named_classes(self) -> set[str]:
+        return {name for classes in self.problems.values() for name in classes}
 
 
 class _TextLoader(yaml.SafeLoader):

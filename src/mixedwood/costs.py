@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.cohort import Cohort, HoldOut
+from mixedwood.protocols import Boosting
+from mixedwood.segments import Segments
 from mixedwood.strategies import Recipient, Strategy
 
 START_SECONDS, START_MEGABYTES = 0.5, 150
@@ -79,3 +81,24 @@ class CostModel:
     def at(self, forest_size: int) -> Cost:
         megabytes = START_MEGABYTES + (self._bytes + forest_size * self._bytes_per_tree) / 1e6
         return Cost(self._fixed + forest_size * self._per_tree, megabytes)
+
+
+def selection_cost(segments: Segments, protocol: str, options: Boosting, max_folds: int) -> Cost:
+    cases, features = segments.features.shape
+    pairs = math.prod(np.unique(segments.labels, return_counts=True)[1].tolist())
+    folds, kept = len(set(segments.subjects)) or min(pairs, max_folds), min(options.n_features_to_select, features)
+
+    def eight_fits(columns: float) -> float:
+        return 3e-5 + 1e-9 * options.n_rounds * cases * (0.6 * columns + 25)
+
+    rosa = math.ceil(options.n_repeats / 8) * eight_fits(features)
+    search = {
+        "all_features": eight_fits(features),
+        "paper": rosa / folds,
+        "nested": rosa,
+        "forward": features * kept * eight_fits(kept / 2),
+        "backward": 0.01 + 1e-7 * cases * features + 0.002 * (options.n_rounds - kept),
+        "mutation": 50 * kept * eight_fits(kept),
+    }[protocol]
+    megabytes = (100 * cases * features + 16 * folds * features + 16 * options.n_repeats * cases) / 1e6
+    return Cost(START_SECONDS + folds * (search + kept * eight_fits(kept / 2) / 2), START_MEGABYTES + megabytes)

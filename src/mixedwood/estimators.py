@@ -6,37 +6,31 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mixedwood.arguments import LAYOUT, ONE_SUBJECT, as_forest_size, as_names, as_seed, as_segments, as_workers
+from mixedwood.arguments import (
+    LAYOUT,
+    ONE_SUBJECT,
+    as_forest_size,
+    as_names,
+    as_seed,
+    as_segments,
+    as_workers,
+    read_queries,
+    read_training,
+)
 from mixedwood.cohort import Cohort
 from mixedwood.config import make_strategy
 from mixedwood.errors import listing
 from mixedwood.forests import Forests
 from mixedwood.kernel.deciding import decide
 from mixedwood.mixture import Mixture, forest_votes, winners
-from mixedwood.segments import check_limits
 from mixedwood.strategies import STRATEGIES, Strategy
 
 
 def _shares(votes: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         return votes / votes.sum(axis=1, keepdims=True)
-
-
-def _read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The features, and labels as positions in the `classes_` that this sets."""
-    X, y = validate_data(estimator, X, y, **LAYOUT)
-    check_classification_targets(y)
-    estimator.classes_, labels = np.unique(y, return_inverse=True)
-    check_limits("The data", rows=len(X), features=X.shape[1], values=X.size, classes=len(estimator.classes_))
-    return X, labels
-
-
-def _read_queries(estimator: Any, X: Any) -> np.ndarray:
-    check_is_fitted(estimator)
-    return validate_data(estimator, X, reset=False, **LAYOUT)
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):
@@ -59,7 +53,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         size, workers = as_forest_size(self.n_estimators), as_workers(self.n_jobs)
-        X, labels = _read_training(self, X, y)
+        X, labels = read_training(self, X, y)
         self.seed_, cases, names = as_seed(self.random_state), np.arange(len(X)), list(map(str, self.classes_))
         cohort = Cohort(X, labels, np.empty(0, str), cases, np.array([0, len(X)]), [ONE_SUBJECT], names)
         forests = Forests(cohort, size, self.seed_)
@@ -77,10 +71,10 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         return forest_votes(self.forest_, X, np.arange(len(X)), len(self.classes_), as_workers(self.n_jobs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return _shares(self._votes(_read_queries(self, X)))
+        return _shares(self._votes(read_queries(self, X)))
 
     def predict(self, X: Any) -> np.ndarray:
-        X = _read_queries(self, X)
+        X = read_queries(self, X)
         return self.classes_[winners(self._votes(X), X, self.seed_)]
 
 
@@ -132,7 +126,7 @@ class MixedForestClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, subjects: Any = None) -> Self:
         """With no subjects, all cases are one subject's."""
         size, strategy = as_forest_size(self.n_estimators), self._make_strategy()
-        X, labels = _read_training(self, X, y)
+        X, labels = read_training(self, X, y)
         names, originals = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(X))
         strategy.check(list(originals))
         self.strategy_, self._subjects = strategy, originals
@@ -181,10 +175,10 @@ class MixedForestClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any, subjects: Any = None) -> np.ndarray:
         """`subjects` has one entry a row, or is the one subject of them all."""
-        return _shares(self._votes(_read_queries(self, X), subjects))
+        return _shares(self._votes(read_queries(self, X), subjects))
 
     def predict(self, X: Any, subjects: Any = None) -> np.ndarray:
-        X = _read_queries(self, X)
+        X = read_queries(self, X)
         return self.classes_[winners(self._votes(X, subjects), X, self.mixture_.seed)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, subjects: Any = None) -> float:

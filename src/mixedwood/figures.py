@@ -1,16 +1,19 @@
-"""Error against forest size: a panel for each problem, and a line for each restriction."""
+"""Figures of the forests' errors and of the spectra, and what all figures share."""
 
 import math
 import textwrap
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
+from mixedwood import config
 from mixedwood.files import atomic
 from mixedwood.strategies import Strategy
 from mixedwood.study import Study
@@ -25,13 +28,14 @@ MARKERS = "os^Dv*PX"
 COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#8C6D00"]
 
 
-def line_style(number: int) -> dict[str, Any]:
+def line_style(number: int, **changes: Any) -> dict[str, Any]:
     return {
         "linestyle": DASHES[number % len(DASHES)],
         "marker": MARKERS[number % len(MARKERS)],
         "color": COLOURS[number % len(COLOURS)],
         "markersize": 4,
         "linewidth": 1.2,
+        **changes,
     }
 
 
@@ -51,49 +55,66 @@ def size_axis(axes: Axes, sizes: Iterable[int]) -> None:
     axes.set_xlabel("Trees per forest")
 
 
-def panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
-    columns = 1 if count == 1 else 2
-    rows = math.ceil(count / columns)
+def panels(titles: list[str], title: str, quantity: str) -> tuple[Figure, list[Axes]]:
+    columns = 1 if len(titles) == 1 else 2
+    rows = math.ceil(len(titles) / columns)
     figure = Figure(figsize=(3 + 3.2 * columns, 1.2 + 2.9 * rows), layout="constrained")
-    figure.suptitle(textwrap.fill(title, 30 + 45 * columns), fontsize=9)
-    grid = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-    for axes in grid:
+    figure.suptitle(textwrap.fill(title.strip(), 30 + 45 * columns), fontsize=9)
+    grid = [figure.add_subplot(rows, columns, place + 1, ylabel=quantity) for place in range(len(titles))]
+    for axes, name in zip(grid, titles, strict=True):
+        axes.set_title(textwrap.fill(name, 55, max_lines=3), fontsize=9)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="0.92")
     return figure, grid
 
 
-def draw_errors(study: Study, summary: pd.DataFrame, name: str, notice: str = "") -> Figure:
-    wanted, strategies = study.config.figures[name], study.config.restrictions
-    problems = wanted.problems or list(study.problems)
+def add_legend(figure: Figure, columns: int = 3) -> Figure:
+    """One legend for all the panels. Labels are read off the artists, as one that starts with _ would be hidden."""
+    drawn = {str(artist.get_label()): artist for axes in figure.axes for artist in axes.containers or axes.lines}
+    handles: Any = list(drawn.values())
+    figure.legend(handles, drawn, loc="outside lower center", ncols=columns, handlelength=4, frameon=False)
+    return figure
+
+
+def draw_by_size(
+    study: Study, table: pd.DataFrame, column: str, quantity: str, wanted: config.Figure, notice: str
+) -> Figure:
+    """`table` has a row for each problem, restriction and forest size, with `column` and its `se`."""
+    strategies, problems = study.config.restrictions, wanted.problems or list(study.problems)
     restrictions = wanted.restrictions or list(strategies)
-    figure, grid = panels(len(problems), f"{notice} {caption(study)} Mean ± 2 SE over seeds.".strip())
+    titles = [f"{problem}: {' vs '.join(study.problems[problem])}" for problem in problems]
+    figure, grid = panels(titles, f"{notice} {caption(study)} Mean ± 2 SE over seeds.", quantity)
     for axes, problem in zip(grid, problems, strict=True):
-        bars: dict[str, Any] = {}
-        for place, restriction in enumerate(restrictions):
-            line = summary[(summary["problem"] == problem) & (summary["restriction"] == restriction)]
-            line = line.sort_values("forest_size")
-            # A restriction looks the same in every figure.
-            style = line_style(list(strategies).index(restriction))
+        for place, name in enumerate(restrictions):
+            line = table[(table["problem"] == problem) & (table["restriction"] == name)].sort_values("forest_size")
             # Lines step aside a little, so that their bars do not hide each other.
             sizes = line["forest_size"] * 1.15 ** ((place + 0.5) / len(restrictions) - 0.5)
-            drawn = axes.errorbar(sizes, line["mean_error"], 2 * line["se"].fillna(0), capsize=2, **style)
-            bars[legend_text(restriction, strategies[restriction])] = drawn
+            # A restriction looks the same in every figure.
+            style = line_style(list(strategies).index(name), label=legend_text(name, strategies[name]))
+            axes.errorbar(sizes, line[column], 2 * line["se"].fillna(0), capsize=2, **style)
         size_axis(axes, study.config.forest_sizes)
-        title = f"{problem}: {' vs '.join(study.problems[problem])}"
-        axes.set_title(textwrap.fill(title, 55, max_lines=3), fontsize=9)
-        axes.set_ylabel("Overall error")
-    figure.legend(bars.values(), bars, loc="outside lower center", ncols=3, handlelength=4, frameon=False)
-    return figure
+    return add_legend(figure)
+
+
+def draw_spectra(study: Study, data: config.Recordings) -> Figure:
+    """A panel for each channel, with a thin line for each subject in each state and a thick one for their mean."""
+    segments = study.segments
+    means = pd.DataFrame(np.log10(segments.features)).groupby([segments.labels, segments.subjects]).mean()
+    figure, grid = panels(
+        data.channels, f"Mean log spectrum by state (thick) and subject (thin). {data.source.name}", "µV²/Hz"
+    )
+    for number, state in enumerate(segments.classes):
+        spectra = means.loc[state].to_numpy().reshape(-1, len(grid), len(data.frequencies)).swapaxes(0, 1)
+        style = partial(line_style, number + 1, marker="", label=textwrap.fill(state, 36))
+        for axes, subjects in zip(grid, spectra, strict=True):
+            axes.semilogy(data.frequencies, 10**subjects.T, **style(linewidth=0.4, alpha=0.4))
+            axes.semilogy(data.frequencies, 10 ** subjects.mean(axis=0), **style(linewidth=2, zorder=3))
+            axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+            axes.set_xlabel("Hz")
+    return add_legend(figure)
 
 
 def save(figure: Figure, folder: Path, name: str) -> None:
     for kind in ("pdf", "png"):
         with atomic(folder / f"{name}.{kind}") as stream:
             figure.savefig(stream, format=kind, dpi=150, bbox_inches="tight")
-
-
-def write_figures(study: Study, summary: pd.DataFrame, folder: Path, notice: str = "") -> None:
-    with matplotlib.rc_context(STYLE):
-        for name in study.config.figures:
-            save(draw_errors(study, summary, name, notice), folder, name)

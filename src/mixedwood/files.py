@@ -1,5 +1,7 @@
 """Write a file whole or not at all."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +27,11 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def checksum(content: object) -> str:
+    """A name for a file that is made from this JSON content."""
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,13 +1,12 @@
 """The forests of one cohort, seed and size, and their votes."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from mixedwood.cohort import Cohort, Group
+from mixedwood.kernel.draws import random_key
 from mixedwood.kernel.growing import Batch, grow_trees, rank_features
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.voting import cast_ballots, tally
@@ -18,11 +17,6 @@ BATCH_CASES = 100_000
 
 # Given pairs of (donors, audience), gives each donor forest's votes on its audience's cases.
 Poll = Callable[[Sequence[tuple[Group, Group]]], Iterable[np.ndarray]]
-
-
-def random_key(*parts: object) -> np.uint64:
-    """The key of everything that is drawn for the thing that `parts` name."""
-    return np.uint64(int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest()))
 
 
 def batches(cases: int, trees: int) -> Iterator[tuple[int, int]]:

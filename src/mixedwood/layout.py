@@ -5,18 +5,18 @@ that matters gives a new name, so those cells are redone; any other edit gives t
 Snakemake's own check of parameters, this survives the loss of the .snakemake folder.
 """
 
-import hashlib
 import json
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
 
-from mixedwood.config import Config
+from mixedwood.cells import Cell
+from mixedwood.config import Config, Recordings
+from mixedwood.files import checksum
 from mixedwood.study import Study
 
 WORKFLOW = (Path(__file__).parent / "workflow").resolve()
-TABLES = ["subjects.csv", "summary.csv", "summary.md"]
+KINDS = ["pdf", "png"]
 
 
 def shell_prefix(config: Config, in_conda: bool) -> str:
@@ -39,28 +39,31 @@ def shell_prefix(config: Config, in_conda: bool) -> str:
     return "".join(f"{line}; " for line in lines).replace("{", "{{").replace("}", "}}")
 
 
+def _paths(config: Config, tables: list[str], figures: list[str]) -> list[str]:
+    names = [f"tables/{name}" for name in tables] + [f"figures/{name}.{kind}" for name in figures for kind in KINDS]
+    return [f"{config.results}/{name}" for name in names]
+
+
+def data_summary_files(config: Config) -> list[str]:
+    raw = isinstance(config.data, Recordings)
+    return _paths(config, ["data.txt"] + ["segments.csv"] * raw, ["spectra"] * raw)
+
+
+def result_files(config: Config) -> list[str]:
+    forests = _paths(config, ["subjects.csv", "summary.csv", "summary.md"], list(config.figures))
+    selection = _paths(config, ["selection.csv", "selected_features.csv"], ["selection_sizes", "selection_rounds"])
+    return forests * bool(config.restrictions) + selection * bool(config.selection)
+
+
 class Layout:
     def __init__(self, study: Study) -> None:
-        self.study, self.results = study, study.results
-        self.recipe_texts: dict[str, str] = {}
-        self.snapshot = self._add_recipe("study", study.snapshot())
-        self.cell_recipes = {
-            pair: self._add_recipe("/".join(["cells", *pair]), recipe) for pair, recipe in study.recipes.items()
-        }
-        self.segments = f"{self.results}/segments/{study.digest[:16]}.npz"
-        self.cells = [cell.path(self.results) for cell in study.cells]
-        self.tables = [f"{self.results}/tables/{name}" for name in TABLES]
-        self.figures = [
-            f"{self.results}/figures/{name}.{kind}" for name in study.config.figures for kind in ("pdf", "png")
-        ]
+        self.study, results = study, study.results
+        contents = study.recipes | {"study": study.snapshot()}
+        self.recipes = {name: f"{results}/recipes/{name}/{checksum(one)}.json" for name, one in contents.items()}
+        self.recipe_texts = {self.recipes[name]: json.dumps(one) for name, one in contents.items()}
+        self.cells = [cell.path(results) for cell in study.cells]
+        # Snakemake remakes a missing file only if it is a target, so the cells and recipes are listed too.
+        self.targets = [*self.recipe_texts, *self.cells, *data_summary_files(study.config), *result_files(study.config)]
 
-    def _add_recipe(self, name: str, content: dict[str, Any]) -> str:
-        text = json.dumps(content)
-        path = f"{self.results}/recipes/{name}/{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
-        self.recipe_texts[path] = text
-        return path
-
-    @property
-    def targets(self) -> list[str]:
-        """Snakemake remakes a missing file only if it is a target, so the cells and recipes are listed too."""
-        return [*self.recipe_texts, *self.cells, *self.tables, *self.figures]
+    def segments(self, cell: Cell) -> str:
+        return f"{self.study.results}/segments/{self.study.recipes[cell.recipe]['data']}.npz"

@@ -11,7 +11,8 @@ import numpy as np
 from mixedwood.cohort import Group
 from mixedwood.errors import InputError, listing
 from mixedwood.folds import block_fold
-from mixedwood.forests import Forests, count_votes, random_key
+from mixedwood.forests import Forests, count_votes
+from mixedwood.kernel.draws import random_key
 from mixedwood.kernel.growing import Trees
 from mixedwood.kernel.voting import cast_ballots
 from mixedwood.search import search

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mixedwood.cells import ForestCell
 from mixedwood.config import ForestSize, validate
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.forests import Forests
@@ -30,7 +31,9 @@ def _refuse_to_overwrite(output: Path, *inputs: Path) -> None:
 
 def fit(study: Study, problem: str | None, restriction: str | None, size: int | None, seed: int, output: Path) -> str:
     config = study.config
-    _refuse_to_overwrite(output, *([config.data.table] if config.data else []))
+    if not study.problems:
+        raise InputError("The config has no restrictions, so there is no forest to fit.")
+    _refuse_to_overwrite(output, *([config.data.source] if config.data else []))
     problem = _pick("problem", problem, list(study.problems))
     restriction = _pick("restriction", restriction, list(config.restrictions))
     cohort = study.cohort(problem)
@@ -43,7 +46,7 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
         classes=cohort.classes,
         features=study.segments.feature_names.tolist(),
         subject_column=config.data.subject if config.data else "subject",
-        origin=study.recipes[problem, restriction] | {"forest_size": size},
+        origin=study.recipes[ForestCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
     )
     save_model(output, Model(about, mixture))
     lines = [

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -27,6 +28,13 @@ def check_limits(source: object, **counts: int) -> None:
             raise InputError(f"{source} has {count:,} {what}; the limit is {LIMITS[what]:,}.")
 
 
+def counts_rows(features: np.ndarray) -> np.ndarray:
+    """Which columns hold whole numbers that rise with every row."""
+    return (
+        (len(features) > 2) & (np.diff(features, axis=0) > 0).all(axis=0) & (features == features.round()).all(axis=0)
+    )
+
+
 @dataclass(frozen=True)
 class Segments:
     features: np.ndarray  # (cases, features) finite float64
@@ -35,11 +43,13 @@ class Segments:
     labels: np.ndarray  # (cases,)
     blocks: np.ndarray  # (cases,), or empty if there are none
     simulated: bool = False
+    notes: tuple[str, ...] = ()  # on what reading left out or changed
 
-    @property
+    @cached_property
     def classes(self) -> list[str]:
         return sorted(np.unique(self.labels).tolist(), key=lambda label: (label.casefold(), label))
 
+    @cached_property
     def digest(self) -> str:
         """A checksum of the content: saving the same table in another way leaves it as it is."""
         checksum = hashlib.sha256(np.ascontiguousarray(self.features).data)
@@ -55,6 +65,8 @@ class Segments:
     def load(cls, path: Path) -> "Segments":
         try:
             with np.load(path) as arrays:
-                return cls(**{**arrays, "simulated": bool(arrays["simulated"])})
+                return cls(
+                    **{**arrays, "simulated": bool(arrays["simulated"]), "notes": tuple(arrays["notes"].tolist())}
+                )
         except (BadZipFile, EOFError, ValueError) as error:
             raise InputError(f"{path} is damaged. Delete it and run again.") from error

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -17,21 +16,13 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from mixedwood.errors import InputError, suggest
 from mixedwood.segments import check_limits
+from mixedwood.spelling import fold, tidy
 
 HEADER_WITHIN = 50  # rows
 # What pandas and readr call a column that had no name.
 UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
-
-
-def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
-
-
-def fold(text: str) -> str:
-    """The form in which names are compared."""
-    return tidy(text).casefold()
 
 
 def _is_number(column: pa.Array) -> bool:
@@ -136,15 +127,18 @@ class Sheet:
         return True
 
 
-def _find_header(rows: Sequence[Sequence[str]], column: str) -> int | None:
-    """The first row that names the column among others. What stands above it is a title."""
-    named = (at for at, row in enumerate(rows) if fold(column) in map(fold, row) and sum(map(bool, row)) > 1)
-    return next(named, None)
-
-
-def _no_header(path: Path, rows: Iterable[Sequence[str]], column: str) -> InputError:
-    widest = max(([cell for cell in map(tidy, row) if cell] for row in rows), key=len, default=[])
-    return InputError(f"{path} has no column {column!r}. {suggest(column, widest)}" if widest else f"{path} is empty.")
+def _find_headers(path: Path, readings: dict[str, list[list[str]]], column: str) -> dict[str, int]:
+    """The readings with a row that names the column, and the first such row. What stands above it is a title."""
+    rows = [(name, at, row) for name, rows in readings.items() for at, row in enumerate(rows[:HEADER_WITHIN])]
+    naming = [(name, at, row) for name, at, row in rows if fold(column) in map(fold, row)]
+    if not naming:
+        widest = max(([cell for cell in map(tidy, row) if cell] for *_, row in rows), key=len, default=[])
+        raise InputError(
+            f"{path} has no column {column!r}. {suggest(column, widest)}" if widest else f"{path} is empty."
+        )
+    # A title may be that very word, so a row with other names in it goes first.
+    naming = [found for found in naming if sum(map(bool, found[2])) > 1] or naming[:1]
+    return {name: at for name, at, _ in reversed(naming)}
 
 
 def _read_delimited(path: Path, column: str) -> Sheet:
@@ -152,10 +146,7 @@ def _read_delimited(path: Path, column: str) -> Sheet:
         lines = list(islice(stream, HEADER_WITHIN))
     # The delimiter is the one under which the column's name is a cell of its own.
     readings = {delimiter: [next(csv.reader([line], delimiter=delimiter)) for line in lines] for delimiter in ",;\t"}
-    headers = [(at, mark) for mark, rows in readings.items() if (at := _find_header(rows, column)) is not None]
-    if not headers:
-        raise _no_header(path, (row for rows in readings.values() for row in rows), column)
-    header, delimiter = min(headers)
+    delimiter, header = min(_find_headers(path, readings, column).items(), key=lambda found: found[1])
     names = readings[delimiter][header]
     first = next((row for row in readings[delimiter][header + 1 :] if "".join(row).strip()), None)
     if first is None and len(lines) < HEADER_WITHIN:
@@ -171,7 +162,9 @@ def _read_delimited(path: Path, column: str) -> Sheet:
     numbered = [str(position) for position in range(len(names))]
     table = pyarrow.csv.read_csv(
         path,
-        pyarrow.csv.ReadOptions(column_names=numbered, skip_rows=header + 1, use_threads=False, block_size=1 << 24),
+        pyarrow.csv.ReadOptions(
+            column_names=numbered, skip_rows=header + 1, encoding="utf-8-sig", use_threads=False, block_size=1 << 24
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             ignore_empty_lines=False,
@@ -196,9 +189,7 @@ def _read_workbook(path: Path, column: str) -> Sheet:
         ]
         for name in book.sheet_names
     }
-    found = {name: at for name, rows in pages.items() if (at := _find_header(rows[:HEADER_WITHIN], column)) is not None}
-    if not found:
-        raise _no_header(path, (row for rows in pages.values() for row in rows[:HEADER_WITHIN]), column)
+    found = _find_headers(path, pages, column)
     if len(found) > 1:
         raise InputError(f"{path}: the sheets {' and '.join(map(repr, found))} each hold a table. Keep one.")
     [(name, header)] = found.items()

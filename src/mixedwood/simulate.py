@@ -1,8 +1,8 @@
-"""A simulated cohort with the shape of Klaschka's, whose data is not public.
+"""Simulated data with the shapes of the two papers', which are not public.
 
-A segment's log spectrum is a 1/f background plus theta, alpha and beta peaks. Two hidden quantities move the
-peaks: sleepiness fades alpha and raises theta, and mental effort blocks alpha and raises beta. They overlap
-between states, as they do in people. Subjects come from a few families and resemble their relatives.
+In the cohort, a segment's log spectrum is a 1/f background plus theta, alpha and beta peaks. Two hidden quantities
+move the peaks: sleepiness fades alpha and raises theta, and mental effort blocks alpha and raises beta. They
+overlap between states, as they do in people. Subjects come from a few families and resemble their relatives.
 """
 
 import numpy as np
@@ -76,3 +76,18 @@ def simulate_cohort(seed: int = 0, subject_sizes: list[int] = SUBJECT_SIZES) -> 
     powers = np.exp(np.vstack(spectra)).round(5)
     columns = np.array([f"{channel}_{hertz}Hz" for channel in CHANNELS for hertz in HERTZ])
     return Segments(powers, columns, subjects, labels, np.empty(0, str), simulated=True)
+
+
+def simulate_selection(seed: int = 0, informative: int = 6) -> Segments:
+    """A table of the shape of Rosa's: 95 + 25 cases and 180 features, of which the first few are informative.
+
+    Three cases of each class carry the other's label.
+    """
+    rng = np.random.default_rng(seed)
+    second = np.arange(120) >= 95
+    features = rng.normal(size=(120, 180))
+    features[:, :informative] += np.outer(second, np.linspace(1.8, 1.0, informative))
+    second[[0, 1, 2, -3, -2, -1]] ^= True
+    names = np.array([f"{'signal' if column < informative else 'noise'}_{column + 1}" for column in range(180)])
+    empty = np.empty(0, str)
+    return Segments(features.round(5), names, empty, np.where(second, "rare", "common"), empty, simulated=True)

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mixedwood.cells import Cell, OutdatedCell
+from mixedwood.cells import Cell, OutdatedCell, log_path
 from mixedwood.errors import InputError
 from mixedwood.joblog import FINISHED, STARTED
 from mixedwood.study import Study
@@ -56,7 +56,7 @@ def _cause(log: str, started: re.Match[str] | None) -> str:
 
 
 def standing(study: Study, cell: Cell) -> Standing:
-    log = Path(cell.log(study.results))
+    log = Path(log_path(cell, study.results))
     if Path(cell.path(study.results)).exists():
         try:
             study.read(cell)
@@ -81,7 +81,11 @@ def describe_status(study: Study, config_options: list[str]) -> str:
         f"{counts['missing']} missing, {len(faults)} failed."
     ]
     for cell, fault in faults:
-        lines += [f"\n{cell.path(study.results)}", f"  cause: {fault.cause}", f"  log:   {cell.log(study.results)}"]
+        lines += [
+            f"\n{cell.path(study.results)}",
+            f"  cause: {fault.cause}",
+            f"  log:   {log_path(cell, study.results)}",
+        ]
     if counts["done"] == len(standings):
         return lines[0]
     lines.append("\nOnce no job is running, this runs what is missing or failed, and nothing else:")
@@ -97,7 +101,7 @@ def describe_plan(study: Study) -> str:
     costs = defaultdict(list)
     for cell in study.cells:
         if standing(study, cell).state != "done":
-            costs[f"{cell.problem} / {cell.restriction}"].append(study.cost(cell))
+            costs[cell.recipe.removeprefix("cells/")].append(study.cost(cell))
     every = [cost for group in costs.values() for cost in group]
     width = max(map(len, [*costs, "total"]))
     lines = [f"{'':{width}}  cells  CPU-hours  longest request  largest request"]

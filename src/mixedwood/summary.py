@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mixedwood.cells import Cell
+from mixedwood.cells import ForestCell
 from mixedwood.files import write_text
 from mixedwood.study import Study
 
@@ -15,11 +15,11 @@ SETTING = ["problem", "restriction", "forest_size"]
 
 def caption(study: Study) -> str:
     """What every page and figure must say about its numbers."""
-    source = "Simulated data" if study.config.data is None else f"Data: {study.config.data.table.name}"
+    source = "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
     return f"{source}. One {study.hold_out} held out at a time."
 
 
-def subject_errors(study: Study, cells: Iterable[Cell]) -> pd.DataFrame:
+def subject_errors(study: Study, cells: Iterable[ForestCell]) -> pd.DataFrame:
     rows = []
     for cell in cells:
         subjects = study.read(cell)["subjects"]
@@ -38,8 +38,9 @@ def summarise(subjects: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, notice: str = "") -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    table = table.assign(notice=notice) if notice else table
     texts = table.select_dtypes(["object", "string"])
     formulas = {
         text: f"'{text}" for name in texts for text in texts[name].unique() if str(text).startswith(tuple("=+-@"))
@@ -63,13 +64,13 @@ def _markdown(table: pd.DataFrame, title: str) -> str:
     return f"{escape(title)}\n\n" + "".join(f"| {' | '.join(map(escape, row))} |\n" for row in rows)
 
 
-def write_tables(study: Study, cells: Iterable[Cell], folder: Path, notice: str = "") -> pd.DataFrame:
+def write_tables(study: Study, cells: Iterable[ForestCell], folder: Path, notice: str = "") -> pd.DataFrame:
     """Write the tables of these cells, and give the summary."""
     subjects = subject_errors(study, cells)
     summary = summarise(subjects)
-    about = {"hold_out": study.hold_out, "simulated": study.segments.simulated} | ({"notice": notice} if notice else {})
-    write_csv(folder / "subjects.csv", subjects.assign(**about))
-    write_csv(folder / "summary.csv", summary.assign(**about))
+    about = {"hold_out": study.hold_out, "simulated": study.segments.simulated}
+    write_csv(folder / "subjects.csv", subjects.assign(**about), notice)
+    write_csv(folder / "summary.csv", summary.assign(**about), notice)
     title = f"{notice} Overall error, mean ± 2 SE over seeds. {caption(study)}".strip()
     write_text(folder / "summary.md", _markdown(readable(summary), title))
     return summary

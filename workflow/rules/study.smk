@@ -1,87 +1,48 @@
-localrules:
-    recipe,
-    segments,
-    tables,
-    figures,
-
-
-# Older recipes go, so that undoing an edit counts as an edit too.
-rule recipe:
-    output:
-        f"{RESULTS}/recipes/{{name}}/{{checksum,[0-9a-f]+}}.json",
-    log:
-        f"{RESULTS}/logs/recipes/{{name}}/{{checksum}}.log",
-    conda:
-        ENV
-    params:
-        text=recipe_text,
-    shell:
-        """
-        exec 2>{log:q}
-        printf %s {params.text:q} >{output:q}.part
-        rm -f "$(dirname {output:q})"/*.json
-        mv {output:q}.part {output:q}
-        """
-
-
-rule segments:
-    input:
-        ancient(FILES.snapshot),
-    output:
-        FILES.segments,
-    log:
-        f"{RESULTS}/logs/segments.log",
-    conda:
-        ENV
-    shell:
-        "run_script segments.py {input:q} {output:q} >{log:q} 2>&1"
+include: "common.smk"
+include: "data.smk"
 
 
 rule cell:
     input:
         # The recipe holds the data's checksum, so the age of this file says nothing.
-        segments=ancient(FILES.segments),
-        recipe=cell_recipe,
+        segments=lambda wildcards: ancient(files().segments(cell_of(wildcards))),
+        recipe=lambda wildcards: files().recipes[cell_of(wildcards).recipe],
     output:
-        CELL.path(RESULTS),
+        FOREST_CELL.path(RESULTS),
     log:
-        CELL.log(RESULTS),
+        log_path(FOREST_CELL, RESULTS),
     conda:
         ENV
-    threads: PROCESSES or STUDY.config.threads
+    threads: PROCESSES or CONFIG.threads
     resources:
         runtime=cell_minutes,
         mem_mb=cell_megabytes,
+    params:
+        place=lambda wildcards: json.dumps(cell_of(wildcards).place),
     shell:
-        "run_script cell.py {input:q} {wildcards.forest_size} {wildcards.seed} {output:q} "
+        "run_script cell.py {input:q} {output:q} {params.place:q} "
         "{threads} {resources.runtime} {resources.mem_mb} >{log:q} 2>&1"
 
 
-rule tables:
-    input:
-        FILES.cells,
-        study=FILES.snapshot,
+use rule cell as selection_cell with:
     output:
-        FILES.tables,
+        SELECTION_CELL.path(RESULTS),
     log:
-        f"{RESULTS}/logs/tables.log",
+        log_path(SELECTION_CELL, RESULTS),
+
+
+rule results:
+    input:
+        lambda wildcards: files().cells,
+        study=snapshot,
+    output:
+        layout.result_files(CONFIG),
+    log:
+        f"{RESULTS}/logs/results.log",
+    localrule: True
     conda:
         ENV
     message:
-        "Gathering the cells into tables"
+        "Making tables, figures and the report"
     shell:
-        "run_script tables.py {input.study:q} >{log:q} 2>&1"
-
-
-rule figures:
-    input:
-        study=FILES.snapshot,
-        summary=f"{RESULTS}/tables/summary.csv",
-    output:
-        FILES.figures,
-    log:
-        f"{RESULTS}/logs/figures.log",
-    conda:
-        ENV
-    shell:
-        "run_script figures.py {input:q} >{log:q} 2>&1"
+        "run_script results.py {input.study:q} >{log:q} 2>&1"

@@ -1,6 +1,7 @@
 """Make one cell. A study starts thousands of these, so the interpreter does as little as it can."""
 
 import gc
+import json
 import os
 import sys
 from pathlib import Path
@@ -9,14 +10,15 @@ from mixedwood.errors import plain_errors
 from mixedwood.joblog import announce
 
 
-def main(segments: str, recipe: str, size: str, seed: str, output: str, cores: str, *request: str) -> None:
-    # Imports make many objects and no garbage. Numba would also load SciPy's BLAS, which the kernel never calls.
+def main(segments: str, recipe: str, output: str, place: str, *request: str) -> None:
+    # Imports make many objects and no garbage.
     gc.set_threshold(1_000_000)
-    sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
+    if "forest_size" in place:  # Numba would load SciPy's BLAS, which the kernel never calls
+        sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
     from mixedwood.cell_job import hire, make_cell
 
-    with hire(os.environ.get("MIXEDWOOD_DASK"), int(cores), *map(int, request)) as workers:
-        make_cell(Path(segments), Path(recipe), int(size), int(seed), Path(output), workers)
+    staff = hire(os.environ.get("MIXEDWOOD_DASK"), *map(int, request))
+    make_cell(Path(segments), Path(recipe), json.loads(place), Path(output), staff)
 
 
 if __name__ == "__main__":  # local Dask workers import this file

@@ -6,6 +6,6 @@ from pathlib import Path
 from mixedwood.errors import plain_errors
 from mixedwood.study import Study
 
-snapshot, output = sys.argv[1:]
+snapshot, digest, output = sys.argv[1:]
 with plain_errors():
-    Study.restore(snapshot).segments.save(Path(output))
+    Study.restore(snapshot).datasets[digest].save(Path(output))

@@ -1,9 +1,22 @@
 """Counter-based random numbers: a draw depends on its key and its number, and on no draw before it."""
 
+import hashlib
+import json
+
 import numpy as np
 from numpy import uint64
 
 from mixedwood.kernel.jit import inner
+
+
+def random_key(*parts: object) -> uint64:
+    """The key of everything that is drawn for the thing that `parts` name."""
+    return uint64(int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest()))
+
+
+def generator(*parts: object) -> np.random.Generator:
+    """For draws outside the kernel."""
+    return np.random.Generator(np.random.Philox(key=int(random_key(*parts))))
 
 
 @inner

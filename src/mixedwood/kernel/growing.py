@@ -50,7 +50,7 @@ def rank_features(features: np.ndarray, labels: np.ndarray, classes: int) -> Tra
 
 
 @inner
-def _midpoint(lower: float, upper: float) -> float:
+def midpoint(lower: float, upper: float) -> float:
     middle = lower / 2 + upper / 2  # the sum of two large values would overflow
     return middle if lower <= middle < upper else lower
 
@@ -119,7 +119,7 @@ def _grow_tree(
         if feature == LEAF:
             trees.threshold[at], trees.target[at] = 0.0, _majority(scratch.totals, node_key)
         else:
-            trees.threshold[at] = _midpoint(training.values[feature, below], training.values[feature, above])
+            trees.threshold[at] = midpoint(training.values[feature, below], training.values[feature, above])
             trees.target[at] = nodes - node
             middle = start + _partition(members, training.ranks[feature], below)
             spans[nodes, 0], spans[nodes, 1] = start, middle

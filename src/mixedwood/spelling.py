@@ -1,0 +1,43 @@
+"""When two spellings are one name."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Collection
+
+import numpy as np
+
+from mixedwood.errors import listing
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def fold(text: str) -> str:
+    """The form in which names are compared."""
+    return tidy(text).casefold()
+
+
+def unify_labels(
+    labels: np.ndarray, named: Collection[str], fault: Callable[[int, str], Exception]
+) -> tuple[np.ndarray, list[str]]:
+    """Labels that differ only in letter case are one class, unless the config names more than one of them.
+
+    Also gives a note on each spelling that was changed. `fault` makes the error for a row.
+    """
+    spellings, first, which, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    commonest: dict[str, str] = {}
+    for spelling in spellings[np.argsort(-counts, kind="stable")].tolist():
+        commonest.setdefault(fold(spelling), spelling)
+    wanted = defaultdict(set)
+    for name in named:
+        wanted[fold(name)].add(name)
+    classes, notes = [], []
+    for spelling, row in zip(spellings.tolist(), first, strict=True):
+        options = wanted[fold(spelling)] or {commonest[fold(spelling)]}
+        if len(options) > 1 and spelling not in options:
+            raise fault(row, f"{spelling!r} could be any of {listing(sorted(options))}.")
+        classes.append(spelling if spelling in options else min(options))
+        if classes[-1] != spelling:
+            notes.append(f"The label {spelling!r} is read as {classes[-1]!r}.")
+    return np.array(classes)[which], notes

@@ -1,0 +1,192 @@
+import os
+import re
+from pathlib import Path
+
+import edfio
+import numpy as np
+import pandas as pd
+import pybv
+import pytest
+from scipy.signal import freqz, lfilter
+
+from mixedwood.config import Config, validate
+from mixedwood.errors import InputError
+from mixedwood.sources import read_forest_data
+from mixedwood.spectra import burg_spectra
+from studies import Folder
+
+GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
+POLES = [1, -1.6 * np.cos(2 * np.pi * 10 / 125), 0.64]  # a peak near 10 Hz
+ONE_FILE = "file,subject,state\na.edf,s,rest\n"
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def waves(seconds=24, rate=250, seed=0):
+    """The same sum of sines at any rate, in microvolts."""
+    rng, time = np.random.default_rng(seed), np.arange(seconds * rate) / rate
+    return np.sin(2 * np.pi * (rng.uniform(0, 62, (400, 1)) * time + rng.random((400, 1)))).sum(axis=0)
+
+
+def write_edf(name="a.edf", labels=("EEG T3", "EEG O1"), data=None, rates=(250, 250, 250), unit="uV", notes=None):
+    scale = {"mV": 1e-3, "nV": 1e3}.get(unit, 1)
+    signal, file = (edfio.BdfSignal, edfio.Bdf) if name.endswith("bdf") else (edfio.EdfSignal, edfio.Edf)
+    signals = [
+        signal((waves(rate=rate, seed=k) if data is None else data) * scale, rate, label=label, physical_dimension=unit)
+        for k, (label, rate) in enumerate(zip(labels, rates, strict=False))
+    ]
+    file(signals, annotations=None if notes is None else [edfio.EdfAnnotation(*note) for note in notes]).write(name)
+
+
+def write_brainvision(events=None):
+    data = np.array([waves(seed=0), waves(seed=1)]) * 1e-6
+    pybv.write_brainvision(data=data, sfreq=250, ch_names=["T7", "O1"], fname_base="a", folder_out=".", events=events)
+
+
+def read(manifest=ONE_FILE, **options):
+    Path("manifest.csv").write_text(manifest)
+    return read_forest_data(validate(Config, {"data": {"recordings": "manifest.csv", **options}, **GRID}))
+
+
+def test_the_spectrum_of_a_known_process():
+    samples = lfilter([1], POLES, 3 * np.random.default_rng(0).normal(size=(200, 1000)))[:, 625:]
+    truth = 2 * 9 / 125 * np.abs(freqz([1], POLES, np.arange(1, 31), fs=125)[1]) ** 2
+    assert burg_spectra(samples, 20, np.arange(1, 31), 125).mean(axis=0) == pytest.approx(truth, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"labels": ("EEG T3-REF", "eeg o1-ref")},
+        {"labels": ("T7..", "O1..", "T3-T5")},
+        {"rates": (500, 200)},
+        {"unit": "mV"},
+        {"unit": "nV"},
+        {"unit": "uv"},
+        {"name": "a.bdf"},
+        {"name": "a.vhdr"},
+    ],
+    ids=str,
+)
+def test_labels_rates_units_and_formats_give_the_same_spectra(options):
+    write_edf()
+    expected, name = read(), options.get("name", "a.edf")
+    write_brainvision() if name == "a.vhdr" else write_edf(**options)
+    found = read(ONE_FILE.replace("a.edf", name))
+    assert found.features == pytest.approx(expected.features, rel=0.05)
+    assert found.feature_names[[0, -1]].tolist() == ["T3_0Hz", "O1_30Hz"] and "".join(found.blocks) == "11223344"
+
+
+def test_segments_span_no_change_of_state_and_no_bad_time():
+    write_edf(notes=[(0, 4, "W"), (4, 4, "W"), (8, 7, "N1"), (13, 11, "N2"), (17, 1, "BAD_move"), (2, None, "click")])
+    assert read("file,subject\na.edf,s").labels.tolist() == ["W", "W", "N1", "N2", "N2"]
+    assert read("file,subject\na.edf,s", states={"n1": "light"}).labels.tolist() == ["light"] * 2
+    Path("stages.csv").write_text("onset,duration,state\n0,5,x\n5,99,y\n")
+    assert "".join(read("file,subject,hypnogram,duration\na.edf,s,stages.csv,12").labels) == "xyy"
+    named = read("file,subject,state,onset,duration,block\na.edf,s,x,0,4,early\na.edf,s,x,4,5,late")
+    assert named.blocks.tolist() == ["early", "late"]
+
+
+def test_segments_span_no_gap():
+    write_edf(notes=[(0, 20, "W"), (11, 9, "N1")])
+    whole = read().features
+    # Seconds 10 to 23, and the annotation in them, are moved 70 seconds later.
+    content = Path("a.edf").read_bytes().replace(b"EDF+C", b"EDF+D").replace(b"+11\x15", b"+81\x15")
+    for second in range(10, 24):
+        content = content.replace(b"+%d\x14\x14" % second, b"+%d\x14\x14" % (second + 70))
+    Path("a.edf").write_bytes(content)
+    assert len(read().labels) == 3 + 4
+    found = read("file,subject\na.edf,s")
+    assert found.labels.tolist() == ["W"] * 3 + ["N1"] * 3
+    assert found.features[:3] == pytest.approx(whole[:3], rel=0.01)
+
+    write_brainvision()
+    with Path("a.vmrk").open("a") as markers:
+        markers.write("Mk1=New Segment,,1,1,0\nMk2=New Segment,,2501,1,0\n")
+    assert len(read(ONE_FILE.replace("edf", "vhdr")).labels) == 3 + 4
+
+
+def test_flat_segments_are_dropped_and_counted():
+    data = waves()
+    data[750:2250] = 5
+    write_edf(data=data)
+    found = read()
+    assert len(found.labels) == 6 and found.notes == ("a.edf: 6 segments, and 2 dropped as flat.",)
+
+
+@pytest.mark.parametrize(
+    "options, manifest, message",
+    [
+        ({"labels": ("Fz", "O1")}, ONE_FILE, "a.edf: the channel 'T3' is missing. The file has 'Fz', 'O1'."),
+        ({"labels": ("T3-A1", "T3-A2", "O1")}, ONE_FILE, "'T3' could be any of 'T3-A1', 'T3-A2'. The file has"),
+        ({"unit": "degC"}, ONE_FILE, "'degC', which is not a voltage"),
+        ({"rates": (250, 50)}, ONE_FILE, "O1, at 50 Hz, is too slow for 30 Hz"),
+        ({}, "file,subject\na.edf,s", "a.edf has no state that lasts a segment"),
+        ({}, "file,subject,state,duration\na.edf,s,x,60", "a.edf lasts 24 s, but the manifest goes on to 60 s"),
+        ({}, "file,subject,state,onset\na.edf,s,x,0:30", "row 2, column 'onset': '0:30' is not a time"),
+        ({}, "file,subject,state,onsets\na.edf,s,x,3", "unknown column 'onsets'. Did you mean 'onset'?"),
+        ({}, ONE_FILE + "b.edf,s,x", "manifest.csv, row 3, column 'file': the file b.edf does not exist"),
+        ({}, ONE_FILE + "a.edf,t,x", "listed for both 's' and 't'"),
+        ({}, "file,state\na.edf,x", "no subject is given"),
+    ],
+)
+def test_a_fault_is_named(options, manifest, message):
+    write_edf(**options)
+    with pytest.raises(InputError, match=re.escape(message)):
+        read(manifest)
+
+
+@pytest.mark.parametrize(
+    "name, cut, size", [("edf", "edf", 9000), ("edf", "edf", 100), ("vhdr", "eeg", 9001), ("vhdr", "eeg", 8000)]
+)
+def test_a_cut_off_file_is_named(name, cut, size):
+    write_edf()
+    write_brainvision(np.array([[5000, 1]]))
+    os.truncate(f"a.{cut}", size)
+    with pytest.raises(InputError, match=rf"a\.{cut}.* cut off"):
+        read(ONE_FILE.replace("edf", name))
+
+
+def test_the_eegmat_table_is_reproduced_from_its_recordings(public_data):
+    manifest = (Path(__file__).parents[1] / "studies/eegmat.csv").read_text()
+    found = read(manifest, folder=public_data / "eegmat/raw")
+    ours = pd.DataFrame(found.features, [found.subjects, found.labels, found.blocks.astype(int)], found.feature_names)
+    theirs = pd.read_csv(public_data / "eegmat/segments.csv", index_col=[0, 1, 2]).loc[:"Subject05"]
+    ours, theirs = (table.sort_index(kind="stable") for table in (ours, theirs))
+    assert ours.index.tolist() == theirs.index.tolist() and list(ours) == list(theirs)
+    # That table was resampled after cutting the minute out, so each minute's first and last segments differ.
+    differences = np.abs(ours.to_numpy() / theirs.to_numpy() - 1).reshape(12, 20, 62)
+    assert differences[:, 1:-1].max() < 1e-4 and np.median(differences[:, [0, -1]]) < 0.01
+
+
+def test_public_recordings_with_annotations_and_a_hypnogram(public_data):
+    motor = read("file\n{subject}R03.edf", folder=public_data / "edf")
+    assert pd.crosstab(motor.subjects, motor.labels).values.tolist() == [[15, 8, 7], [15, 7, 8]]
+    nights = [
+        read(
+            f"file,subject,hypnogram\nshort_psg.{kind},s,SC4001EC-Hypnogram.edf",
+            **{"folder": public_data / "edf", "channels": ["Fpz-Cz", "Pz-Oz"], "rate": 100, "segment_seconds": 30},
+        )
+        for kind in ("edf", "bdf")
+    ]
+    assert nights[0].labels.tolist() == ["Sleep stage W"] * 10
+    assert nights[0].features == pytest.approx(nights[1].features, rel=0.01)
+
+
+def test_a_study_of_recordings_and_its_reruns(tmp_path):
+    study = Folder.create(tmp_path)
+    for seed, name in enumerate(["p_rest", "p_task", "q_rest", "q_task"]):
+        write_edf(f"{name}.edf", data=waves(seed=seed))
+    Path("manifest.csv").write_text("file,state\n{subject}_rest.edf,rest\n{subject}_task.edf,task\n")
+    study.configure(data={"recordings": "manifest.csv"}, seeds=1)
+    assert re.search(r"\nrecording +4\n", study.snakemake("-n"))
+    assert len(study.redone()) == 2
+    assert study.table("segments").shape == (32, 3 + 62) and "spectra.png" in study.files("figures")
+    assert study.run("mixedwood", "check").strip() == study.files("tables")["data.txt"].read_text().strip()
+    Path("p_rest.edf").touch()
+    assert study.redone() == set()
+    write_edf("p_rest.edf", data=waves(seed=9))
+    assert len(study.redone()) == 2
