@@ -34,6 +34,7 @@ RESTRICTIONS = {
     },
     "fixed": {"strategy": "fixed", "donors": ["s0", "s2"], "max_alpha": 0.7, "alpha_step": 0.3},
     "two_steps": {"strategy": "stepwise", "max_donors": 2, "max_alpha": 0.5},
+    "blend": {"strategy": "blend"},
 }
 every_restriction = pytest.mark.parametrize("name", RESTRICTIONS)
 both_hold_outs = pytest.mark.parametrize("hold_out", ["case", "block"])
@@ -55,7 +56,7 @@ def by_fold(outcome):
     ]
 
 
-@every_restriction
+@pytest.mark.parametrize("name", list(RESTRICTIONS)[:-1])  # test_blend.py has the last
 @both_hold_outs
 @pytest.mark.parametrize("size", [3, 12])  # three trees leave cases with no out-of-bag vote, and many ties
 def test_every_fold_is_the_plain_jackknifes_given_the_same_trees(name, hold_out, size):
@@ -105,7 +106,7 @@ def test_held_out_cases_do_not_reach_their_own_fold(name, hold_out):
         assert by_fold(run(replace(cohort, features=features), name, hold_out))[number][:4] == fold[:4]
 
 
-@pytest.mark.parametrize("name", ["individual", "F9", "stepwise"])
+@pytest.mark.parametrize("name", ["individual", "F9", "stepwise", "blend"])
 def test_labels_without_signal_score_no_better_than_chance(name):
     cohort, rng = samples.cohort(sizes=[20] * 5, classes=2), np.random.default_rng(0)
     shuffled = (np.concatenate([rng.permutation(20) % 2 for _ in range(5)]) for _ in range(20))
@@ -114,7 +115,7 @@ def test_labels_without_signal_score_no_better_than_chance(name):
     assert error(cohort, name) < 0.3
 
 
-@pytest.mark.parametrize("name", ["individual", "F3"])
+@pytest.mark.parametrize("name", ["individual", "F3", "blend"])
 def test_drift_within_blocks_flatters_cases_but_not_blocks(name):
     errors = []
     for seed in range(10):
@@ -169,4 +170,4 @@ def test_numbers_change_only_with_the_engine_version():
     table = pd.DataFrame(values).assign(subject=[f"s{k // 10}" for k in range(40)], block=np.arange(40) % 3)
     cohort = samples.cohort_of(table.assign(state=np.digitize(values[:, :2].sum(axis=1), [-0.4, 0.4])))
     results = [describe(cohort, run(cohort, name, kind)) for name in RESTRICTIONS for kind in ("case", "block")]
-    assert hashlib.sha256(json.dumps(results).encode()).hexdigest()[:16] == {1: "585d02494b30540e"}[ENGINE]
+    assert hashlib.sha256(json.dumps(results).encode()).hexdigest()[:16] == {1: "82cd50da15517f57"}[ENGINE]

@@ -93,20 +93,23 @@ def test_without_subjects_the_model_is_a_plain_forest():
     assert np.array_equal(mixed.predict_proba(X), plain.predict_proba(X))
 
 
-def test_a_new_subject_regrows_and_changes_nobody_else(monkeypatch):
+@pytest.mark.parametrize("strategy", ["ranked", "blend"])
+def test_a_new_subject_regrows_and_changes_nobody_else(strategy, monkeypatch):
     old = subjects != "s1"
     model = pickle.loads(
-        pickle.dumps(MixedForestClassifier(50, strategy="ranked", random_state=1).fit(X[old], y[old], subjects[old]))
+        pickle.dumps(MixedForestClassifier(50, strategy=strategy, random_state=1).fit(X[old], y[old], subjects[old]))
     )
-    before, kept = model.predict_proba(X[old], subjects[old]), {key for key, _ in model._forests.kept}
+    before = model.predict_proba(X[old], subjects[old])
+    # Plain and aligned forests differ in their number of features.
+    kept = {(5, key) for key, _ in model._forests.kept} | {(10, key) for key, _ in model.mixture_._aligned_batches}
     with pytest.raises(ValueError, match="does not know the subject 's1'"):
         model.predict(X, subjects)
     grown, grow = [], forests.grow_trees
-    monkeypatch.setattr(forests, "grow_trees", lambda *args: grown.append(args[3]) or grow(*args))
+    monkeypatch.setattr(forests, "grow_trees", lambda *args: grown.append((len(args[0].ranks), args[3])) or grow(*args))
     model.add_subject(X[~old], y[~old], "s1")
     assert grown and not kept & set(grown)
     assert np.array_equal(model.predict_proba(X[old], subjects[old]), before)
-    whole = MixedForestClassifier(50, strategy="ranked", random_state=1).fit(X, y, subjects)
+    whole = MixedForestClassifier(50, strategy=strategy, random_state=1).fit(X, y, subjects)
     assert np.array_equal(model.predict_proba(X, "s1"), whole.predict_proba(X, "s1"))
     with pytest.raises(ValueError, match="one new subject"):
         model.add_subject(X, y, "s1")
@@ -181,7 +184,9 @@ def test_a_long_run_shows_progress_and_stops_on_ctrl_c(n_jobs):
         "mixedwood.jackknife(rng.normal(size=(9000, 9)), rng.integers(2, size=9000), people, blocks=blocks,"
         f" strategy='individual', n_estimators=10**6, n_jobs={n_jobs})"
     )
-    command = [sys.executable, "-c", f"import mixedwood.api\n{code}"]
+    # A shell's background jobs start with Ctrl-C ignored.
+    start = "import mixedwood.api, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{start}\n{code}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert any("/8" in line for line in process.stderr)

@@ -91,3 +91,20 @@ def test_loading_runs_no_code_and_names_a_newer_format():
     np.savez("newer.npz", header=json.dumps({"format": 2}))
     with pytest.raises(InputError, match="has format 2"):
         load_model(Path("newer.npz"))
+
+
+def test_a_saved_blend_predicts_as_the_estimator_does_and_is_checked(tmp_path):
+    Folder(tmp_path).configure(restrictions={"blend": {"strategy": "blend"}})
+    main(["fit", "-o", "model.npz"])
+    model = MixedForestClassifier(20, strategy="blend", random_state=1).fit(FEATURES, TABLE["state"], TABLE["subject"])
+    votes = predict(TABLE).filter(like="votes_").to_numpy()
+    assert votes == pytest.approx(model.predict_proba(FEATURES, TABLE["subject"]))
+    arrays = dict(np.load("model.npz"))
+    header = json.loads(arrays["header"].item())
+    for change in [
+        {"scales/0/below": arrays["scales/0/below"][:, 1:]},
+        {"header": json.dumps(header | {"scales": []})},
+    ]:
+        np.savez("broken.npz", **arrays | change)
+        with pytest.raises(InputError, match="damaged"):
+            load_model(Path("broken.npz"))

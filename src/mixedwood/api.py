@@ -39,7 +39,7 @@ def jackknife(
     blocks: Any = None,
     hold_out: HoldOut | None = None,
     classes: Sequence[Any] | None = None,
-    strategy: str = "ranked",
+    strategy: str = "blend",
     n_estimators: int = 500,
     random_state: Any = None,
     n_jobs: int | None = None,

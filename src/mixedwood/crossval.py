@@ -1,10 +1,11 @@
 """The jackknife: every fold repeats the whole search without its held-out cases, and then predicts them."""
 
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.blending import aligned_forests, blend, blends
 from mixedwood.cohort import Cohort, HoldOut
 from mixedwood.folds import block_fold, case_folds, fold_jobs
 from mixedwood.forests import Forests
@@ -15,7 +16,7 @@ from mixedwood.workers import Workers, serial, share_out
 
 
 class Outcome(NamedTuple):
-    searches: list[Search]  # one a fold
+    searches: Sequence[Search]  # one a fold
     fold: np.ndarray  # (cases,) the fold that holds each case out
     votes: np.ndarray  # (cases, classes) shares
     predicted: np.ndarray  # (cases,)
@@ -34,9 +35,13 @@ def cross_validate(
     jobs = fold_jobs(cohort, hold_out, strategy.pooled, strategy.needs_scores)
     parts = share_out(workers, case_folds if hold_out == "case" else block_fold, forests, jobs)
     folds = [fold for part in parts for fold in part]
-    searches = search(forests, folds, strategy, partial(share_out, workers, Forests.votes, forests))
+    searches: Sequence[Search]
+    if blends(strategy, cohort):
+        searches = blend(forests, aligned_forests(forests), folds, workers)
+    else:
+        searches = search(forests, folds, strategy, workers)
 
-    fold_of, votes = np.empty(len(cohort.labels), int), np.empty(forests.luck.shape, np.int32)
+    fold_of, votes = np.empty(len(cohort.labels), int), np.empty(forests.luck.shape, np.int64)
     for number, one in enumerate(searches):
         cases = cohort.starts[one.fold.subject] + one.fold.held_out
         fold_of[cases], votes[:, cases] = number, one.held_out_votes()

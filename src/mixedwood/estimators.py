@@ -24,7 +24,7 @@ from mixedwood.config import make_strategy
 from mixedwood.errors import listing
 from mixedwood.forests import Forests
 from mixedwood.kernel.deciding import decide
-from mixedwood.mixture import Mixture, forest_votes, winners
+from mixedwood.mixture import Mixture, weighted_votes, winners
 from mixedwood.strategies import STRATEGIES, Strategy
 
 
@@ -68,7 +68,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _votes(self, X: np.ndarray) -> np.ndarray:
-        return forest_votes(self.forest_, X, np.arange(len(X)), len(self.classes_), as_workers(self.n_jobs))
+        return weighted_votes([(self.forest_, 1)], X, len(self.classes_), as_workers(self.n_jobs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return _shares(self._votes(read_queries(self, X)))
@@ -79,14 +79,14 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
 
 class MixedForestClassifier(ClassifierMixin, BaseEstimator):
-    """Klaschka's mixed forests: each subject's own forest, mixed with one grown on donors chosen for them.
+    """Mixed forests, after Klaschka: each subject's own forest, mixed with forests grown on other subjects.
 
     `strategy` and its options are those of a study's restriction. An option left at None has the strategy's
     default, and one that the strategy does not have is not used.
 
     Attributes
     ----------
-    donors_, alphas_ : each subject's donors, and their weight α
+    donors_, alphas_ : each subject's donors (for `blend`, those with most say), and the weight α of what is lent
     """
 
     # Without subjects the model is a plain forest, so routing passes them on unless told otherwise.
@@ -97,7 +97,7 @@ class MixedForestClassifier(ClassifierMixin, BaseEstimator):
         self,
         n_estimators: int = 500,
         *,
-        strategy: str = "ranked",
+        strategy: str = "blend",
         max_donors: int | None = None,
         max_alpha: float | None = None,
         alpha_step: float | None = None,
@@ -165,7 +165,7 @@ class MixedForestClassifier(ClassifierMixin, BaseEstimator):
         self._forests = forests
         choices = {self._subjects[name]: choice for name, choice in self.mixture_.choices.items()}
         self.donors_ = {one: [self._subjects[name] for name in choice.donors] for one, choice in choices.items()}
-        self.alphas_ = {one: choice.share / choice.whole for one, choice in choices.items()}
+        self.alphas_ = {one: choice.alpha for one, choice in choices.items()}
 
     def _votes(self, X: np.ndarray, subjects: Any) -> np.ndarray:
         if subjects is None and len(self._subjects) > 1:

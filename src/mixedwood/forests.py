@@ -1,13 +1,13 @@
 """The forests of one cohort, seed and size, and their votes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from mixedwood.cohort import Cohort, Group
 from mixedwood.kernel.draws import random_key
-from mixedwood.kernel.growing import Batch, grow_trees, rank_features
+from mixedwood.kernel.growing import Batch, Trees, grow_trees, rank_features
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.voting import cast_ballots, tally
 from mixedwood.workers import Workers, serial, stop_if_abandoned
@@ -35,6 +35,11 @@ def count_votes(ballots: np.ndarray) -> np.ndarray:
     return tally(ballots, every_tree(ballots))[0]
 
 
+def poll_trees(forest: Iterable[Trees], features: np.ndarray, rows: np.ndarray, classes: int) -> np.ndarray:
+    """(classes, rows): every tree's vote on `features[rows]`."""
+    return reduce(np.add, (count_votes(cast_ballots(trees, features, rows, classes)) for trees in forest))
+
+
 class Forests:
     def __init__(self, cohort: Cohort, size: int, seed: int) -> None:
         self.cohort, self.size, self.seed = cohort, size, seed
@@ -57,6 +62,10 @@ class Forests:
     def grow(self, key: np.uint64, cases: np.ndarray, bag_size: int, first: int, count: int) -> Batch:
         stop_if_abandoned()
         return self.kept.get((key, first)) or grow_trees(self.training, cases, bag_size, key, first, count)
+
+    def trees(self, group: Group) -> Iterator[Trees]:
+        key, cases = self.key("forest", group), self.cohort.cases(group)
+        return (self.grow(key, cases, len(cases), *part).trees for part in batches(len(cases), self.size))
 
     def keep(self, groups: Iterable[Group], workers: Workers) -> list[list[Batch]]:
         """The forests of these groups, which from now on are never grown again."""

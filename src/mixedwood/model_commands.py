@@ -50,7 +50,7 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
     )
     save_model(output, Model(about, mixture))
     lines = [
-        f"{name}: α {choice.share / choice.whole:g}, donors {listing(choice.donors) or 'none'}"
+        f"{name}: α {choice.alpha:g}, donors {listing(choice.donors) or 'none'}"
         for name, choice in mixture.choices.items()
     ]
     return "\n".join([*lines, f"Saved {output}" + (", fitted to simulated data." if study.segments.simulated else ".")])

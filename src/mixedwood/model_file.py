@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field
 
 from mixedwood.errors import InputError
 from mixedwood.files import atomic
+from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.growing import LEAF, Trees
-from mixedwood.mixture import Choice, Mixture, Names
+from mixedwood.mixture import Choice, Mixture
 
 FORMAT = 1
 DTYPES = Trees(np.int64, np.int32, np.float64, np.int32)  # type: ignore[arg-type]
@@ -30,7 +31,8 @@ class _Header(BaseModel):
     about: About
     seed: int
     choices: dict[str, Choice]
-    forests: list[tuple[Names, Annotated[int, Field(ge=1)]]]  # each one's subjects, and its number of batches
+    scales: list[str]  # the subjects who have one
+    forests: dict[str, Annotated[int, Field(ge=1)]]  # each one's number of batches
 
 
 class Model(NamedTuple):
@@ -38,27 +40,27 @@ class Model(NamedTuple):
     mixture: Mixture
 
 
-def _groups(choice: Choice) -> list[Names]:
-    return [choice.own, choice.donors] if choice.share else [choice.own]
-
-
 def save_model(path: Path, model: Model) -> None:
     mixture = model.mixture
-    forests = {group: mixture.forests[group] for choice in mixture.choices.values() for group in _groups(choice)}
-    sizes = [(group, len(forest)) for group, forest in forests.items()]
-    header = _Header(format=FORMAT, about=model.about, seed=mixture.seed, choices=mixture.choices, forests=sizes)
-    arrays: dict[str, Any] = {
-        f"{number}/{batch}/{name}": array
-        for number, forest in enumerate(forests.values())
-        for batch, trees in enumerate(forest)
-        for name, array in trees._asdict().items()
-    }
+    forests = {name: mixture.forests[name] for choice in mixture.choices.values() for name in choice.voters}
+    header = _Header(
+        format=FORMAT,
+        about=model.about,
+        seed=mixture.seed,
+        choices=mixture.choices,
+        scales=list(mixture.scales),
+        forests={name: len(forest) for name, forest in forests.items()},
+    )
+    parts: dict[str, Any] = {f"scales/{number}": scale for number, scale in enumerate(mixture.scales.values())}
+    for number, forest in enumerate(forests.values()):
+        parts |= {f"{number}/{batch}": trees for batch, trees in enumerate(forest)}
+    arrays = {f"{place}/{name}": array for place, part in parts.items() for name, array in part._asdict().items()}
     with atomic(path) as stream:
         np.savez(stream, header=np.array(header.model_dump_json()), **arrays)
 
 
-def _checked(trees: Trees, about: About) -> Trees:
-    """The kernel trusts its input, so every index is checked here: children must follow level by level."""
+def _checked_trees(trees: Trees, about: About) -> Trees:
+    """The kernel trusts its input, so every index is checked: children must follow level by level."""
     roots, feature, _, target = trees
     nodes, splits = np.arange(len(feature)), feature != LEAF
     typed = all(array.ndim == 1 and array.dtype == dtype for array, dtype in zip(trees, DTYPES, strict=True))
@@ -67,7 +69,7 @@ def _checked(trees: Trees, about: About) -> Trees:
     tree = np.repeat(np.arange(len(roots)), np.diff(roots, append=len(nodes)))
     # Before a node's children come the roots so far, and two children for each earlier split.
     children = tree + 2 * np.cumsum(splits) - 1
-    sound_split = (feature >= 0) & (feature < len(about.features)) & (target > 0) & (nodes + target == children)
+    sound_split = (feature >= 0) & (target > 0) & (nodes + target == children)
     sound_leaf = (target >= 0) & (target < len(about.classes))
     whole = np.array_equal(np.bincount(tree, minlength=len(roots)), 1 + 2 * np.bincount(tree, splits, len(roots)))
     if not whole or not np.where(splits, sound_split, sound_leaf).all():
@@ -75,15 +77,31 @@ def _checked(trees: Trees, about: About) -> Trees:
     return trees
 
 
+def _checked_scale(scale: Scale, about: About) -> Scale:
+    features, cases = scale.values.shape
+    fits = features == len(about.features) and scale.below.shape == (features, cases + 1)
+    if not fits or any(array.dtype != np.float64 for array in scale):
+        raise ValueError("a subject's scale is broken")
+    return scale
+
+
 def _read(arrays: Any, header: _Header) -> Model:
-    mixture = Mixture(len(header.about.classes), header.seed, header.choices)
-    for number, (group, batches) in enumerate(header.forests):
-        parts = (Trees(*(arrays[f"{number}/{batch}/{name}"] for name in Trees._fields)) for batch in range(batches))
-        mixture.forests[group] = [_checked(trees, header.about) for trees in parts]
-    for choice in header.choices.values():
-        if not 0 <= choice.share <= choice.whole <= 1000 or not set(_groups(choice)) <= set(mixture.forests):
+    def part(kind: Any, place: str) -> Any:
+        return kind(*(arrays[f"{place}/{name}"] for name in kind._fields))
+
+    about, mixture = header.about, Mixture(len(header.about.classes), header.seed, header.choices)
+    for number, subject in enumerate(header.scales):
+        mixture.scales[subject] = _checked_scale(part(Scale, f"scales/{number}"), about)
+    for number, (name, batches) in enumerate(header.forests.items()):
+        mixture.forests[name] = [_checked_trees(part(Trees, f"{number}/{batch}"), about) for batch in range(batches)]
+    widest = {name: max(trees.feature.max() for trees in forest) for name, forest in mixture.forests.items()}
+    for subject, choice in header.choices.items():
+        columns = len(about.features) * (2 if subject in mixture.scales else 1)
+        if max(map(widest.__getitem__, choice.voters)) >= columns or not all(
+            0 < weight < 10**9 for weight in choice.voters.values()
+        ):
             raise ValueError("a subject's choice is broken")
-    return Model(header.about, mixture)
+    return Model(about, mixture)
 
 
 def load_model(path: Path) -> Model:

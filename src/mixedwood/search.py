@@ -15,6 +15,7 @@ from mixedwood.folds import Fold, Scoreboard
 from mixedwood.forests import Forests, Poll
 from mixedwood.kernel.deciding import decide, mixed_errors
 from mixedwood.strategies import Recipient, Strategy
+from mixedwood.workers import Workers, share_out
 
 
 class Search:
@@ -23,7 +24,7 @@ class Search:
     def __init__(self, fold: Fold, labels: np.ndarray, luck: np.ndarray, alphas: tuple[np.ndarray, int]) -> None:
         self.fold, self.labels, self.luck = fold, labels, luck
         self.shares, self.whole = alphas
-        own, self.own_votes = self._split_votes()
+        own, self.own_votes = self.split_votes()
         predicted = decide(own, luck)
         self.inner_cases = int(np.count_nonzero(predicted >= 0))
         self.inner_errors = self.inner_cases - int(np.count_nonzero(predicted == labels))
@@ -31,7 +32,7 @@ class Search:
         self.share, self.lent_votes = 0, self.own_votes
         self.ties = 1  # candidates with the winner's inner error, the winner included
 
-    def _split_votes(self) -> tuple[np.ndarray, np.ndarray]:
+    def split_votes(self) -> tuple[np.ndarray, np.ndarray]:
         """The own forest's votes with the held-out cases blanked, and its votes on those cases."""
         votes = self.fold.votes()
         held_out = votes.take(self.fold.held_out, axis=1)
@@ -41,7 +42,7 @@ class Search:
     def consider(self, offers: Iterable[tuple[Group, np.ndarray]]) -> list[int]:
         """Try these donors' votes at every α, and give each set's lowest error. A tie keeps the earlier winner."""
         # Counted again each round: keeping every fold's votes would take memory in the square of the cases.
-        own, _ = self._split_votes()
+        own, _ = self.split_votes()
         lowest = []
         for donors, lent in offers:
             errors = mixed_errors(own, lent, self.shares, self.whole, self.labels, self.luck).tolist()
@@ -79,7 +80,8 @@ def _collect_votes(
     return lent
 
 
-def search(forests: Forests, folds: Sequence[Fold], strategy: Strategy, poll: Poll) -> list[Search]:
+def search(forests: Forests, folds: Sequence[Fold], strategy: Strategy, workers: Workers) -> list[Search]:
+    poll = partial(share_out, workers, Forests.votes, forests)
     cohort, alphas, scores = forests.cohort, strategy.alphas(), Scoreboard(forests, poll)
     subjects = {fold.subject: cohort.span(fold.subject) for fold in folds}
     truth = {one: (cohort.labels[span], forests.luck[:, span].copy()) for one, span in subjects.items()}

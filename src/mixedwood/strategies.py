@@ -126,3 +126,10 @@ class Stepwise(Mixing):
         for _ in rest[: self.max_donors]:
             errors = yield [group([*chosen, donor]) for donor in rest]
             chosen.append(rest.pop(errors.index(min(errors))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend(Individual):
+    """It proposes nothing to search: blending.py weighs every donor and α."""
+
+    name = "blend"

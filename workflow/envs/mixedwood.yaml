@@ -7,7 +7,14 @@ dependencies:
   - python >=3.11
   - pip
   - annotated-types >=0.7
+  - cryptography >=43
+  - dask-core >=2025.1
+  - dask-jobqueue >=0.9
+  - distributed >=2025.1
+  - jinja2 >=3.1
+  - joblib >=1.4
   - matplotlib-base >=3.10
+  - mne-base >=1.9
   - numba >=0.61
   - numpy >=2.1
   - pandas >=2.2
@@ -15,3 +22,7 @@ dependencies:
   - pydantic >=2.9
   - python-calamine >=0.3
   - pyyaml >=6
+  - scikit-learn >=1.6
+  - scipy >=1.14
+  - statsmodels >=0.14.4
+  - tqdm >=4.66
