@@ -86,6 +86,7 @@ def test_a_failed_cell_is_reported_left_out_of_partial_tables_and_alone_redone(s
     partial = pd.read_csv(study.path / "results/partial/tables/summary.csv")
     assert partial["seeds"].tolist() == [3, 2] and set(partial["notice"]) == {"PARTIAL: 5 of 6 cells."}
     assert "figures/errors.png" in study.files("partial")
+    assert b"PARTIAL: 5 of 6 cells." in study.contents("partial")["report.html"]
 
     study.inject("pass")
     assert study.redone() == {"all/20/3/F2.json"}
@@ -189,4 +190,5 @@ def test_the_simulated_cohort_is_called_simulated(study):
     )
     study.snakemake()
     assert "Simulated data" in (study.path / "results/tables/summary.md").read_text()
+    assert "The cohort is simulated" in (study.path / "results/report.html").read_text()
     assert study.table()["simulated"].all() and study.table("subjects")["simulated"].all()

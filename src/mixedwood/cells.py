@@ -1,9 +1,10 @@
 """Cell files: one jackknife's results, and what produced them. docs/outputs.md gives the format."""
 
-import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from mixedwood.cohort import Cohort
@@ -65,10 +66,36 @@ def log_path(cell: Cell, results: Path) -> str:
     return cell.path(results / "logs").removesuffix(".json") + ".log"
 
 
-def describe(cohort: Cohort, outcome: "Outcome") -> dict[str, dict[str, list]]:
-    """The results as three tables, each a dict of columns."""
+def _totals(cohort: Cohort, outcome: "Outcome") -> dict[str, Any]:
+    """Means over cases, each case taking the choice of the fold that holds it out."""
+    searches, held_out, classes = outcome.searches, np.bincount(outcome.fold), np.eye(len(cohort.classes), dtype=int)
+    error = np.mean(outcome.predicted != cohort.labels)
+    inner = np.array([one.inner_errors / one.inner_cases if one.inner_cases else np.nan for one in searches])
+    inner = inner[outcome.fold][~np.isnan(inner[outcome.fold])]
+    lending = np.zeros((len(cohort.subjects),) * 2, int)
+    for one, cases in zip(searches, held_out, strict=True):
+        lending[one.fold.subject, list(one.donors)] += cases
+    means = {
+        "brier": ((outcome.votes - classes[cohort.labels]) ** 2).sum(axis=1).mean(),
+        "inner_error": inner.mean() if len(inner) else None,
+        "optimism": error - inner.mean() if len(inner) else None,
+        "alpha": np.average([one.alpha for one in searches], weights=held_out),
+        "donors": lending.sum() / held_out.sum(),
+        "tied": np.average([one.ties > 1 for one in searches], weights=held_out),
+    }
+    return {
+        "error": float(error),
+        **{name: None if mean is None else round(float(mean), 8) for name, mean in means.items()},
+        "confusion": (classes[cohort.labels].T @ classes[outcome.predicted]).tolist(),
+        "lending": np.vstack([*lending.nonzero(), lending[lending > 0]]).tolist(),
+    }
+
+
+def describe(cohort: Cohort, outcome: "Outcome") -> dict[str, dict[str, Any]]:
+    """The results as totals and three tables, each a dict of columns."""
     searches, wrong = outcome.searches, outcome.predicted != cohort.labels
     return {
+        "totals": _totals(cohort, outcome),
         "subjects": {
             "name": cohort.subjects,
             "cases": np.diff(cohort.starts).tolist(),
@@ -92,13 +119,15 @@ def describe(cohort: Cohort, outcome: "Outcome") -> dict[str, dict[str, list]]:
     }
 
 
-def read_cell(path: Path | str) -> dict[str, Any]:
+def read_cell(path: Path | str, skip: Collection[str] = ()) -> dict[str, Any]:
+    """The parts in `skip` are checked for damage but not built, which takes a tenth of the time."""
     try:
-        content = json.loads(Path(path).read_bytes())
+        parts = msgspec.json.decode(Path(path).read_bytes(), type=dict[str, msgspec.Raw])
+        content = {name: msgspec.json.decode(part) for name, part in parts.items() if name not in skip}
         version = content["format"]
     except OSError as error:
         raise InputError(f"Cannot read the cell {path}: {error.strerror}.") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (msgspec.DecodeError, ValueError, KeyError) as error:
         raise InputError(f"The cell {path} is cut off or damaged. Delete it and run again.") from error
     if version != FORMAT:
         raise InputError(f"The cell {path} has format {version}; this release reads {FORMAT}. Upgrade mixedwood.")

@@ -48,7 +48,7 @@ def status(args: argparse.Namespace) -> str:
 
 
 def partial(args: argparse.Namespace) -> str:
-    """make tables and figures of the cells finished so far"""
+    """make tables, figures and a report of the cells finished so far"""
     from mixedwood.outputs import write_results
     from mixedwood.status import standing
 

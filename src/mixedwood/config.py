@@ -28,7 +28,8 @@ from mixedwood.spelling import tidy
 from mixedwood.strategies import STRATEGIES, Strategy
 
 MAX_TREES, MAX_SEEDS = 1_000_000, 10_000
-OWN_FIGURES = {"spectra", "optimism", "selection_sizes", "selection_rounds"}
+OVERFIT_FIGURES = {"optimism": "Held-out less inner error", "brier": "Brier score", "alpha": "Mean α"}
+OWN_FIGURES = {"spectra", "selection_sizes", "selection_rounds", *OVERFIT_FIGURES}
 Model = TypeVar("Model")
 
 

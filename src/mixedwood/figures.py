@@ -1,5 +1,6 @@
 """Figures of the forests' errors and of the spectra, and what all figures share."""
 
+import io
 import math
 import textwrap
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
@@ -23,9 +25,9 @@ from mixedwood.summary import caption
 STYLE: dict[Any, Any] = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
 
 # Dashes and markers tell the lines apart in greyscale. Their counts share no factor, so pairs seldom repeat.
-DASHES = [":", "--", "-", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (9, 3)), (0, (1, 3))]
+DASHES = [":", "--", "-", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (9, 3)), (0, (3, 4))]
 MARKERS = "os^Dv*PX"
-COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#8C6D00"]
+COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#8C6D00", "#6A3D9A"]
 
 
 def line_style(number: int, **changes: Any) -> dict[str, Any]:
@@ -76,10 +78,8 @@ def add_legend(figure: Figure, columns: int = 3) -> Figure:
     return figure
 
 
-def draw_by_size(
-    study: Study, table: pd.DataFrame, column: str, quantity: str, wanted: config.Figure, notice: str
-) -> Figure:
-    """`table` has a row for each problem, restriction and forest size, with `column` and its `se`."""
+def draw_by_size(study: Study, table: pd.DataFrame, quantity: str, wanted: config.Figure, notice: str) -> Figure:
+    """`table` has a row for each problem, restriction and forest size, with a `mean` and its `se`."""
     strategies, problems = study.config.restrictions, wanted.problems or list(study.problems)
     restrictions = wanted.restrictions or list(strategies)
     titles = [f"{problem}: {' vs '.join(study.problems[problem])}" for problem in problems]
@@ -91,7 +91,7 @@ def draw_by_size(
             sizes = line["forest_size"] * 1.15 ** ((place + 0.5) / len(restrictions) - 0.5)
             # A restriction looks the same in every figure.
             style = line_style(list(strategies).index(name), label=legend_text(name, strategies[name]))
-            axes.errorbar(sizes, line[column], 2 * line["se"].fillna(0), capsize=2, **style)
+            axes.errorbar(sizes, line["mean"], 2 * line["se"].fillna(0), capsize=2, **style)
         size_axis(axes, study.config.forest_sizes)
     return add_legend(figure)
 
@@ -114,7 +114,21 @@ def draw_spectra(study: Study, data: config.Recordings) -> Figure:
     return add_legend(figure)
 
 
-def save(figure: Figure, folder: Path, name: str) -> None:
-    for kind in ("pdf", "png"):
+def render(figure: Figure) -> dict[str, bytes]:
+    """The figure as PNG and PDF. Laying it out takes longer than drawing it, so that is done once for both."""
+    FigureCanvasAgg(figure)
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    bounds, streams = figure.get_tightbbox().padded(0.1), {"png": io.BytesIO(), "pdf": io.BytesIO()}
+    for kind, stream in streams.items():
+        figure.savefig(stream, format=kind, dpi=150, bbox_inches=bounds)
+    return {kind: stream.getvalue() for kind, stream in streams.items()}
+
+
+def save(figure: Figure, folder: Path, name: str) -> bytes:
+    """Write both files, and give the PNG."""
+    files = render(figure)
+    for kind, content in files.items():
         with atomic(folder / f"{name}.{kind}") as stream:
-            figure.savefig(stream, format=kind, dpi=150, bbox_inches="tight")
+            stream.write(content)
+    return files["png"]

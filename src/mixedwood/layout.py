@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from mixedwood.cells import Cell
-from mixedwood.config import Config, Recordings
+from mixedwood.config import OVERFIT_FIGURES, Config, Recordings
 from mixedwood.files import checksum
 from mixedwood.study import Study
 
@@ -50,9 +50,10 @@ def data_summary_files(config: Config) -> list[str]:
 
 
 def result_files(config: Config) -> list[str]:
-    forests = _paths(config, ["subjects.csv", "summary.csv", "summary.md"], list(config.figures))
+    tables = [f"{name}.csv" for name in ("subjects", "summary", "comparisons", "overfit", "trends")]
+    forests = _paths(config, [*tables, "summary.md", "summary.tex"], [*config.figures, *OVERFIT_FIGURES])
     selection = _paths(config, ["selection.csv", "selected_features.csv"], ["selection_sizes", "selection_rounds"])
-    return forests * bool(config.restrictions) + selection * bool(config.selection)
+    return forests * bool(config.restrictions) + selection * bool(config.selection) + [f"{config.results}/report.html"]
 
 
 class Layout:

@@ -8,12 +8,12 @@ import pandas as pd
 from mixedwood.cells import ForestCell
 from mixedwood.config import ForestSize, validate
 from mixedwood.errors import InputError, check_known, listing
+from mixedwood.export import write_csv
 from mixedwood.forests import Forests
 from mixedwood.mixture import Mixture, winners
 from mixedwood.model_file import About, Model, load_model, save_model
 from mixedwood.sheets import read_sheet
 from mixedwood.study import Study
-from mixedwood.summary import write_csv
 from mixedwood.workers import serial, threads
 
 

@@ -1,45 +1,61 @@
-"""Write the tables and figures of whichever cells are given."""
+"""Write the tables, figures and report of whichever cells are given."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib
 import pandas as pd
+from matplotlib.figure import Figure
 
-from mixedwood import figures, selection_figures, summary
+from mixedwood import config, figures, report, selection_figures
 from mixedwood.cells import Cell, ForestCell, SelectionCell
-from mixedwood.config import Recordings
+from mixedwood.config import OVERFIT_FIGURES
+from mixedwood.export import write_csv
 from mixedwood.files import write_text
+from mixedwood.findings import Findings
 from mixedwood.inventory import describe_data
-from mixedwood.selection_summary import read_runs, write_selection_tables
+from mixedwood.selection_summary import rank_features, read_runs, summarise_selection
 from mixedwood.study import Study
 
 
 def write_data_summary(study: Study) -> None:
     """What can be shown before any cell has run."""
     write_text(study.results / "tables/data.txt", describe_data(study))
-    if isinstance(study.config.data, Recordings):
+    if isinstance(study.config.data, config.Recordings):
         segments = study.segments
         table = pd.DataFrame({"subject": segments.subjects, "state": segments.labels, "block": segments.blocks})
         features = pd.DataFrame(segments.features, columns=segments.feature_names)
-        summary.write_csv(study.results / "tables/segments.csv", table.join(features))
+        write_csv(study.results / "tables/segments.csv", table.join(features))
         with matplotlib.rc_context(figures.STYLE):
             figures.save(figures.draw_spectra(study, study.config.data), study.results / "figures", "spectra")
 
 
+def _forest_figures(findings: Findings) -> dict[str, Figure]:
+    study = findings.study
+    plans = {name: ("error", "Overall error", wanted) for name, wanted in study.config.figures.items()}
+    plans |= {name: (name, quantity, config.Figure()) for name, quantity in OVERFIT_FIGURES.items()}
+    return {
+        name: figures.draw_by_size(study, findings.gathered.mean(measure), quantity, wanted, findings.notice)
+        for name, (measure, quantity, wanted) in plans.items()
+    }
+
+
 def write_results(study: Study, cells: Sequence[Cell], folder: Path, notice: str = "") -> None:
-    """Fill `folder`/tables and `folder`/figures. `notice` goes on everything."""
-    drawn: dict[str, figures.Figure] = {}
+    """Fill `folder` with tables, figures and the report. `notice` goes on everything."""
+    findings, selection = None, {}
+    drawn: dict[str, Figure] = {}
     with matplotlib.rc_context(figures.STYLE):
         if forest_cells := [cell for cell in cells if isinstance(cell, ForestCell)]:
-            errors: pd.DataFrame = summary.write_tables(study, forest_cells, folder / "tables", notice)
-            drawn |= {
-                name: figures.draw_by_size(study, errors, "mean_error", "Overall error", wanted, notice)
-                for name, wanted in study.config.figures.items()
-            }
+            findings = Findings(study, forest_cells, notice)
+            findings.write(folder / "tables")
+            drawn |= _forest_figures(findings)
         if runs := read_runs(study, [cell for cell in cells if isinstance(cell, SelectionCell)]):
-            write_selection_tables(study, runs, folder / "tables", notice)
+            selection = {"selection": summarise_selection(study, runs), "selected_features": rank_features(study, runs)}
             drawn["selection_sizes"] = selection_figures.draw_sizes(study, runs, notice)
             drawn["selection_rounds"] = selection_figures.draw_rounds(study, runs, notice)
-        for name, figure in drawn.items():
-            figures.save(figure, folder / "figures", name)
+        for name, table in selection.items():
+            write_csv(folder / f"tables/{name}.csv", table, notice)
+        images = {name: figures.save(figure, folder / "figures", name) for name, figure in drawn.items()}
+        if isinstance(study.config.data, config.Recordings):
+            images["spectra"] = figures.render(figures.draw_spectra(study, study.config.data))["png"]
+    write_text(folder / "report.html", report.render(study, findings, selection, images, notice))

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from mixedwood.cells import SelectionCell
 from mixedwood.protocols import DESCRIPTIONS
 from mixedwood.segments import Segments
 from mixedwood.study import Study
-from mixedwood.summary import write_csv
 
 RESAMPLES = 2000
 Runs = dict[tuple[str, str], list[dict[str, Any]]]  # by name and protocol, a cell for each seed
@@ -97,8 +95,3 @@ def rank_features(study: Study, runs: Runs) -> pd.DataFrame:
         )
         tables.append(table.sort_values(["share_of_folds", "mean_rank"], ascending=[False, True], kind="stable"))
     return pd.concat(tables, ignore_index=True).query("protocol != 'all_features'")
-
-
-def write_selection_tables(study: Study, runs: Runs, folder: Path, notice: str = "") -> None:
-    write_csv(folder / "selection.csv", summarise_selection(study, runs), notice)
-    write_csv(folder / "selected_features.csv", rank_features(study, runs), notice)

@@ -185,7 +185,7 @@ def _read_workbook(path: Path, column: str) -> Sheet:
     pages = {
         name: [
             [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
-            for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         ]
         for name in book.sheet_names
     }

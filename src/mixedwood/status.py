@@ -59,7 +59,7 @@ def standing(study: Study, cell: Cell) -> Standing:
     log = Path(log_path(cell, study.results))
     if Path(cell.path(study.results)).exists():
         try:
-            study.read(cell)
+            study.read(cell, skip=("folds", "cases"))
         except OutdatedCell:
             return Standing("missing")
         except InputError as error:

@@ -1,6 +1,7 @@
 """A config joined with its data: the cells to run, and the recipe that each is made from."""
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict
 from itertools import product
 from math import prod
@@ -93,10 +94,10 @@ class Study:
             self._costs[cell.recipe] = CostModel(self.cohort(cell.problem), strategy, self.hold_out)
         return self._costs[cell.recipe].at(int(cell.forest_size))
 
-    def read(self, cell: Cell) -> dict[str, Any]:
+    def read(self, cell: Cell, skip: Collection[str] = ()) -> dict[str, Any]:
         """The cell's file, if it was made from today's data and config."""
         path = cell.path(self.results)
-        content = read_cell(path)
+        content = read_cell(path, skip)
         if (content["recipe"], content["place"]) != (self.recipes[cell.recipe], cell.place):
             raise OutdatedCell(f"The cell {path} was made from other data or settings. Delete it and run again.")
         return content

@@ -1,16 +1,17 @@
-"""From cell files to tables."""
+"""From the forests' cell files to tables."""
 
-import re
-from collections.abc import Iterable
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from mixedwood.cells import ForestCell
-from mixedwood.files import write_text
 from mixedwood.study import Study
 
 SETTING = ["problem", "restriction", "forest_size"]
+MEASURES = ["error", "inner_error", "optimism", "brier", "alpha", "donors", "tied"]
+Setting = tuple[str, str, int]
 
 
 def caption(study: Study) -> str:
@@ -19,33 +20,42 @@ def caption(study: Study) -> str:
     return f"{source}. One {study.hold_out} held out at a time."
 
 
-def subject_errors(study: Study, cells: Iterable[ForestCell]) -> pd.DataFrame:
-    rows = []
-    for cell in cells:
-        subjects = study.read(cell)["subjects"]
-        place = cell.problem, cell.restriction, cell.forest_size, cell.seed
-        rows += [(*place, *row) for row in zip(subjects["name"], subjects["cases"], subjects["errors"], strict=True)]
-    return pd.DataFrame(rows, columns=[*SETTING, "seed", "subject", "cases", "errors"])
+class Gathered:
+    """What the tables need from these cells, each of which is read once."""
 
+    def __init__(self, study: Study, cells: Sequence[ForestCell]) -> None:
+        self.confusion: dict[Setting, np.ndarray] = {}  # (true, predicted) cases, summed over seeds
+        self.lending: dict[Setting, list[list]] = defaultdict(list)  # each seed's recipients, donors and cases
+        self.versions: Counter[str] = Counter()
+        subjects: dict[str, list] = {"name": [], "cases": [], "errors": []}
+        measures, sizes = [], []
+        for cell in cells:
+            content = study.read(cell, skip=("folds", "cases"))
+            totals, setting = content["totals"], (cell.problem, cell.restriction, int(cell.forest_size))
+            for name, column in subjects.items():
+                column += content["subjects"][name]
+            sizes.append(len(content["subjects"]["name"]))
+            measures.append([totals[name] for name in MEASURES])
+            self.confusion[setting] = self.confusion.get(setting, 0) + np.array(totals["confusion"])
+            self.lending[setting].append(totals["lending"])
+            self.versions[", ".join(map(" ".join, content["versions"].items()))] += 1
+        places = pd.DataFrame(cells)[[*SETTING, "seed"]]
+        self.subjects = places.loc[places.index.repeat(sizes)].assign(**subjects).rename(columns={"name": "subject"})
+        self.subjects.index = pd.RangeIndex(sum(sizes))
+        self.measures = places.join(pd.DataFrame(measures, columns=MEASURES, dtype=float))
 
-def summarise(subjects: pd.DataFrame) -> pd.DataFrame:
-    """The overall error's mean ± 2 SE over seeds. One seed gives no SE."""
-    totals = subjects.groupby([*SETTING, "seed"], sort=False)[["errors", "cases"]].sum()
-    errors = (totals["errors"] / totals["cases"]).groupby(SETTING, sort=False)
-    summary = errors.agg(seeds="size", mean_error="mean", se="sem").reset_index()
-    return summary.assign(
-        lower=summary["mean_error"] - 2 * summary["se"], upper=summary["mean_error"] + 2 * summary["se"]
-    )
+    def mean(self, measure: str) -> pd.DataFrame:
+        """The mean and its SE over seeds, for each setting. One seed gives no SE."""
+        return (
+            self.measures.groupby(SETTING, sort=False)[measure].agg(seeds="size", mean="mean", se="sem").reset_index()
+        )
 
+    def summary(self) -> pd.DataFrame:
+        table = self.mean("error").rename(columns={"mean": "mean_error"})
+        return table.assign(lower=table["mean_error"] - 2 * table["se"], upper=table["mean_error"] + 2 * table["se"])
 
-def write_csv(path: Path, table: pd.DataFrame, notice: str = "") -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    table = table.assign(notice=notice) if notice else table
-    texts = table.select_dtypes(["object", "string"])
-    formulas = {
-        text: f"'{text}" for name in texts for text in texts[name].unique() if str(text).startswith(tuple("=+-@"))
-    }
-    write_text(path, (table.replace(formulas) if formulas else table).to_csv(index=False))
+    def overfit(self) -> pd.DataFrame:
+        return self.measures.groupby(SETTING, sort=False)[MEASURES].mean().reset_index()
 
 
 def readable(summary: pd.DataFrame) -> pd.DataFrame:
@@ -54,23 +64,3 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
     cells = summary.assign(text=summary["mean_error"].map("{:.3f}".format) + margins)
     wide = cells.pivot_table("text", ["problem", "forest_size"], "restriction", "first", "", sort=False)
     return wide.reset_index(allow_duplicates=True)
-
-
-def _markdown(table: pd.DataFrame, title: str) -> str:
-    def escape(text: object) -> str:
-        return re.sub(r"([\\`*_<>\[\]|&])", r"\\\1", str(text))
-
-    rows: list = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
-    return f"{escape(title)}\n\n" + "".join(f"| {' | '.join(map(escape, row))} |\n" for row in rows)
-
-
-def write_tables(study: Study, cells: Iterable[ForestCell], folder: Path, notice: str = "") -> pd.DataFrame:
-    """Write the tables of these cells, and give the summary."""
-    subjects = subject_errors(study, cells)
-    summary = summarise(subjects)
-    about = {"hold_out": study.hold_out, "simulated": study.segments.simulated}
-    write_csv(folder / "subjects.csv", subjects.assign(**about), notice)
-    write_csv(folder / "summary.csv", summary.assign(**about), notice)
-    title = f"{notice} Overall error, mean ± 2 SE over seeds. {caption(study)}".strip()
-    write_text(folder / "summary.md", _markdown(readable(summary), title))
-    return summary

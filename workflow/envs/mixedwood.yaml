@@ -15,6 +15,7 @@ dependencies:
   - joblib >=1.4
   - matplotlib-base >=3.10
   - mne-base >=1.9
+  - msgspec >=0.19
   - numba >=0.61
   - numpy >=2.1
   - pandas >=2.2
