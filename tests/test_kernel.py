@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mixedwood.kernel.growing import LEAF, grow_trees, rank_features
 from mixedwood.kernel.pool import assign_trees
-from mixedwood.kernel.ranking import order_donors
+from mixedwood.kernel.ranking import order_donors, rank_forests
 from mixedwood.kernel.sorting import sort_lanes
 from mixedwood.kernel.voting import cast_ballots, tally
 
@@ -125,5 +125,5 @@ def test_scores_that_the_golden_ratio_makes_equal_keep_the_subjects_order():
     # Ranks (1, 4, 5) and (2, 3, 3) give one sum. On the last two subjects all five forests tie.
     ranks = np.array([[1, 2, 3, 4, 5], [4, 3, 1, 2, 5], [5, 3, 1, 2, 4], [1] * 5, [1] * 5], float)
     for errors in (ranks, ranks[:, [1, 0, 2, 3, 4]].copy()):
-        assert order_donors(errors, GOLDEN, True).tolist() == [2, 3, 0, 1, 4]
-        assert order_donors(errors, GOLDEN, False).tolist() == [4, 0, 1, 3, 2]
+        assert order_donors(rank_forests(errors), 0, errors[0], errors[:, 0], GOLDEN, True).tolist() == [2, 3, 0, 1, 4]
+        assert order_donors(rank_forests(errors), 0, errors[0], errors[:, 0], GOLDEN, False).tolist() == [4, 0, 1, 3, 2]

@@ -24,7 +24,7 @@ TEAMS = 5  # a subject's pooled donors are everyone outside their team, so this 
 ALPHAS = np.arange(11) / 10
 ALPHA_SPREAD, DONOR_SPREAD = 1.0, 1.0  # a candidate's weight is exp(-its summed Brier score / spread)
 ALPHA_PARTS, DONOR_PARTS = 100, 1000  # weights are rounded to whole parts, so that votes stay exact
-MAX_PANELS, PANEL_CASES = 10, 400
+MIN_PANELS, MAX_PANELS, PANEL_ROWS = 4, 10, 20_000
 
 
 def blends(strategy: Strategy, cohort: Cohort) -> bool:
@@ -59,11 +59,12 @@ class Panel(NamedTuple):
 
 
 def _panels(cohort: Cohort, folds: Iterable[Fold]) -> Iterator[Panel]:
-    """Each panel's view of the subject is polled anew. Large subjects need few, as half their cases are plenty."""
+    """Every forest votes on each panel's view of its subject, so a large cohort gets fewer panels."""
+    most = np.clip(PANEL_ROWS // len(cohort.labels), MIN_PANELS, MAX_PANELS)
     for subject, group in groupby(folds, lambda fold: fold.subject):
         own, span = list(group), cohort.span(subject)
         features, labels = cohort.features[span], cohort.labels[span]
-        count = min(len(own), MAX_PANELS, max(2, PANEL_CASES // len(labels)))
+        count = min(len(own), most)
         for members in (own[first::count] for first in range(count)):
             known = np.ones(len(labels), bool)
             known[np.concatenate([fold.held_out for fold in members])] = False
@@ -86,15 +87,18 @@ class Blended(Search):
         super().__init__(fold, labels, luck, (np.empty(0, int), ALPHA_PARTS))
         self.weights, self.scale, parts = loan.weights, loan.scale, sum(loan.weights.values())
         own = self.split_votes()[0]
-        counted = own.any(axis=0)
-        own, lent = (votes[:, counted] / votes[:, counted].sum(axis=0) for votes in (own, loan.votes))
-        miss, step = own - (labels[counted] == np.arange(len(own))[:, None]), lent - own
+        voters = own.sum(axis=0)
+        own, counted = own / np.maximum(voters, 1), voters > 0
+        miss, step = (
+            own - (labels == np.arange(len(own))[:, None]),
+            (loan.votes / loan.votes[:, 0].sum() - own) * counted,
+        )
         # The Brier score of own + α step, less that of own.
         briers = ALPHAS * (2 * (miss * step).sum() + ALPHAS * (step * step).sum())
         self.share = round((_weights(briers, ALPHA_SPREAD) * ALPHAS).sum() * ALPHA_PARTS)
         self.donors = loan.favourites if self.share else ()
-        mixed = own + self.alpha * step + 1e-13 * luck[:, counted]
-        self.inner_errors = int(np.count_nonzero(mixed.argmax(axis=0) != labels[counted]))
+        mixed = own + self.alpha * step + 1e-13 * luck
+        self.inner_errors = int(np.count_nonzero((mixed.argmax(axis=0) != labels) & counted))
         self.own_votes, self.lent_votes = np.int64(parts) * self.own_votes, loan.votes[:, fold.held_out]
 
 

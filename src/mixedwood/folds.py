@@ -9,7 +9,7 @@ from mixedwood.cohort import Cohort, Group, HoldOut
 from mixedwood.forests import Forests, Poll, every_tree
 from mixedwood.kernel.deciding import decide
 from mixedwood.kernel.pool import assign_trees
-from mixedwood.kernel.ranking import order_donors
+from mixedwood.kernel.ranking import Standings, order_donors, rank_forests
 from mixedwood.kernel.voting import tally
 from mixedwood.workers import Workers, serial
 
@@ -106,17 +106,18 @@ class Scoreboard:
         self.cohort, self._luck, self._poll = forests.cohort, forests.luck, poll
 
     @cached_property
-    def _verdicts(self) -> tuple[np.ndarray, np.ndarray]:
+    def _verdicts(self) -> tuple[np.ndarray, Standings]:
         """Which forests get each case wrong, (cases, subjects), and their errors on each subject."""
         everyone = self.cohort.everyone
         polled = self._poll([((subject,), everyone) for subject in everyone])
         predicted = np.array([decide(votes, self._luck) for votes in polled])
-        return (predicted != self.cohort.labels).T.copy(), error_rates(self.cohort, predicted).T.copy()
+        return (predicted != self.cohort.labels).T.copy(), rank_forests(error_rates(self.cohort, predicted).T.copy())
 
     def by_score(self, fold: Fold, base: float, best_first: bool) -> list[int]:
         assert fold.transfer is not None, "a strategy that calls by_score must set needs_scores"
-        wrong, errors = self._verdicts[0][self.cohort.span(fold.subject)], self._verdicts[1].copy()
+        wrong, standings = self._verdicts[0][self.cohort.span(fold.subject)], self._verdicts[1]
         remaining = max(1, len(wrong) - len(fold.held_out))
-        errors[fold.subject] = (wrong.sum(axis=0) - wrong[fold.held_out].sum(axis=0)) / remaining
-        errors[:, fold.subject] = fold.transfer
-        return [other for other in order_donors(errors, base, best_first).tolist() if other != fold.subject]
+        errors = (wrong.sum(axis=0) - wrong[fold.held_out].sum(axis=0)) / remaining
+        errors[fold.subject] = fold.transfer[fold.subject]
+        order = order_donors(standings, fold.subject, errors, fold.transfer, base, best_first)
+        return order[order != fold.subject].tolist()

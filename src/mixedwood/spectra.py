@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import resample_poly
-from statsmodels.tsa.stattools import levinson_durbin_pacf, pacf_burg
+from statsmodels.tsa.stattools import pacf_burg
 
 from mixedwood.config import Recordings
 from mixedwood.errors import InputError, listing
@@ -36,7 +36,10 @@ def burg_spectra(segments: np.ndarray, order: int, frequencies: np.ndarray, rate
     coefficients, variances = np.empty((len(segments), order)), np.empty((len(segments), 1))
     for row, samples in enumerate(segments):
         partial, variance = pacf_burg(samples, order)
-        coefficients[row], variances[row] = levinson_durbin_pacf(partial)[0], variance[-1]
+        coefficients[row], variances[row] = partial[1:], variance[-1]
+    # Levinson's recursion turns partial correlations into coefficients. Done a segment at a time, it is slower than Burg.
+    for lag in range(1, order):
+        coefficients[:, :lag] -= coefficients[:, lag, None] * coefficients[:, lag - 1 :: -1]
     delays = np.exp(-2j * np.pi * np.outer(1 + np.arange(order), frequencies) / rate)
     return 2 * variances / rate / np.abs(1 - coefficients @ delays) ** 2
 

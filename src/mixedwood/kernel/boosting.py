@@ -10,7 +10,7 @@ import numpy as np
 
 from mixedwood.kernel.growing import midpoint
 from mixedwood.kernel.jit import entry, inner
-from mixedwood.kernel.lanes import LANES, full, load, store
+from mixedwood.kernel.lanes import LANES, aligned_zeros, full, load, store
 
 # Edges this close are equal, so that the order of a sum never picks the stump: the first column does.
 SAME_EDGE = 1e-11
@@ -130,7 +130,7 @@ def boost(data: Sorted, columns: np.ndarray, included: np.ndarray, rounds: int) 
     """One fit on `columns` for each row of `included`, (fits, cases), which marks its cases."""
     fits, cases = included.shape
     stumps = Stumps(np.full((fits, rounds), NONE), np.zeros((fits, rounds)), np.zeros((fits, rounds)))
-    weights, bounds, going = np.zeros((cases, LANES)), np.empty((len(columns), LANES)), np.empty(LANES, np.bool_)
+    weights, bounds, going = aligned_zeros(cases, LANES), np.empty((len(columns), LANES)), np.empty(LANES, np.bool_)
     for first in range(0, fits if len(columns) else 0, LANES):
         lanes = min(LANES, fits - first)
         for lane in range(lanes):

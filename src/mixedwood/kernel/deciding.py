@@ -8,14 +8,18 @@ import numpy as np
 from mixedwood.kernel.jit import entry, inner
 
 
-@inner
-def _winner(own: np.ndarray, own_weight: int, lent: np.ndarray, lent_weight: int, luck: np.ndarray, case: int) -> int:
-    winner, best = 0, -1
-    for label in range(len(own)):
-        score = (own[label, case] * own_weight + lent[label, case] * lent_weight) * len(own) + luck[label, case]
-        winner = label if score > best else winner
-        best = max(best, score)
-    return winner
+@entry
+def decide(votes: np.ndarray, luck: np.ndarray) -> np.ndarray:
+    """Each case's class from votes of shape (classes, cases), or -1 where no tree voted."""
+    classes, cases = votes.shape
+    winners, best = np.empty(cases, np.int64), np.empty(cases, np.int64)
+    winners[:], best[:] = -1, classes - 1  # the most that luck alone can score
+    for label in range(classes):
+        for case in range(cases):
+            score = votes[label, case] * classes + luck[label, case]
+            winners[case] = label if score > best[case] else winners[case]
+            best[case] = max(best[case], score)
+    return winners
 
 
 @inner
@@ -26,13 +30,16 @@ def _voters(votes: np.ndarray, case: int) -> int:
     return total
 
 
-@entry
-def decide(votes: np.ndarray, luck: np.ndarray) -> np.ndarray:
-    """Each case's class from int32 votes of shape (classes, cases), or -1 where no tree voted."""
-    classes = np.empty(votes.shape[1], np.int64)
-    for case in range(len(classes)):
-        classes[case] = _winner(votes, 1, votes, 0, luck, case) if _voters(votes, case) else -1
-    return classes
+@inner
+def _fill_leads(own: np.ndarray, lent: np.ndarray, labels: np.ndarray, luck: np.ndarray, leads: np.ndarray) -> None:
+    """How far each class is ahead of the true one: in own votes, in lent votes, and in luck."""
+    for case in range(len(labels)):
+        # Each side is scaled by the other's number of trees, in place of dividing by its own.
+        own_trees, lent_trees, truth = _voters(own, case), _voters(lent, case), np.uint64(labels[case])
+        for label in range(len(own)):
+            leads[0, label, case] = (own[label, case] - own[truth, case]) * lent_trees
+            leads[1, label, case] = (lent[label, case] - lent[truth, case]) * own_trees
+            leads[2, label, case] = (luck[label, case] > luck[truth, case]) & (own_trees > 0)
 
 
 @entry
@@ -40,12 +47,18 @@ def mixed_errors(
     own: np.ndarray, lent: np.ndarray, shares: np.ndarray, whole: int, labels: np.ndarray, luck: np.ndarray
 ) -> np.ndarray:
     """The errors of (1 - α) own + α lent for each α = share / whole, on the cases that have own votes."""
-    errors = np.zeros(len(shares), np.int64)
-    for case in range(len(labels)):
-        own_trees, lent_trees = _voters(own, case), _voters(lent, case)
-        if own_trees:
-            for step, share in enumerate(shares):
-                # Each side is scaled by the other's number of trees, in place of dividing by its own.
-                winner = _winner(own, (whole - share) * lent_trees, lent, share * own_trees, luck, case)
-                errors[step] += winner != labels[case]
+    classes, cases = own.shape
+    # Floats multiply faster in vectors, and these whole numbers stay below 2**53.
+    leads, worst, errors = np.empty((3, classes, cases)), np.empty(cases), np.zeros(len(shares), np.int64)
+    _fill_leads(own, lent, labels, luck, leads)
+    for step in range(len(shares)):
+        worst[:], share = 0, shares[step]
+        for label in range(classes):
+            mine, theirs, lucky = leads[0, label], leads[1, label], leads[2, label]
+            for case in range(cases):
+                worst[case] = max(worst[case], (whole - share) * mine[case] + share * theirs[case] + lucky[case])
+        wrong = 0
+        for case in range(cases):
+            wrong += worst[case] > 0
+        errors[step] = wrong
     return errors

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixedwood.kernel.draws import draw, draw_bag, draw_below
 from mixedwood.kernel.jit import entry, inner
-from mixedwood.kernel.lanes import LANES, WORD
+from mixedwood.kernel.lanes import LANES, WORD, aligned_zeros
 from mixedwood.kernel.sorting import BLOCK
 from mixedwood.kernel.splitting import CASE_SHIFT, CLASS, CLASS_SHIFT, COPIES, Scratch, best_split
 
@@ -150,7 +150,7 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
         np.empty(len(training.ranks), np.int64),
         np.zeros(LANES, np.int64),
         np.empty((size + BLOCK, LANES), np.uint32),
-        np.empty((size, LANES)),
+        aligned_zeros(size, LANES),
         np.empty(LANES),
         np.empty(LANES, np.uint32),
         np.empty(training.classes, np.int64),

@@ -10,12 +10,21 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 LANES = 8
 WORD = 64
+
+
+@register_jitable
+def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """Floats that start on a cache line. Numba's own arrays may not, and then every vector straddles two."""
+    room = np.zeros(rows * columns + LANES)
+    start = -np.int64(room.ctypes.data // 8) % LANES
+    return room[start : start + rows * columns].reshape(rows, columns)
 
 
 class Lanes(types.Type):

@@ -83,17 +83,15 @@ def _fill_spread(scratch: Scratch, rows: int, weight: int, classes: int) -> None
 @inner
 def _find_cuts(scratch: Scratch, rows: int, weight: int) -> None:
     """Keep each lane's first best cut between two different values."""
-    left, best_spread, best_sides, best_row = full(0.0), full(-1.0), full(1.0), full(np.uint32(0))
+    left, best_gain, best_row = full(0.0), full(-1.0), full(np.uint32(0))
     for row in range(rows - 1):
         key, spread = load(scratch.keys, row * LANES), load(scratch.spread, row * LANES)
         left = left + to_float(key & COPIES)
-        sides = left * (full(np.float64(weight)) - left)
-        # Fractions are compared by cross-multiplying: a division costs more than the rest of this loop.
-        better = spread * best_sides > best_spread * sides
-        better = better & (load(scratch.keys, (row + 1) * LANES) > key | PAYLOAD)
-        best_spread, best_sides = where(better, spread, best_spread), where(better, sides, best_sides)
-        best_row = where(better, full(np.uint32(row)), best_row)
-    store(scratch.gains, 0, best_spread / best_sides)
+        rises = load(scratch.keys, (row + 1) * LANES) > key | PAYLOAD
+        gain = where(rises, spread / (left * (full(np.float64(weight)) - left)), full(-1.0))
+        best_row = where(gain > best_gain, full(np.uint32(row)), best_row)
+        best_gain = max(gain, best_gain)
+    store(scratch.gains, 0, best_gain)
     store(scratch.cuts, 0, best_row)
 
 

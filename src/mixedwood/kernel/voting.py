@@ -5,62 +5,81 @@
 
 import numpy as np
 
-from mixedwood.kernel.growing import LEAF, Trees
+from mixedwood.kernel.growing import Trees
 from mixedwood.kernel.jit import entry, inner
-from mixedwood.kernel.lanes import WORD, count_bits, from_bits, load_word, store, to_bits, where
+from mixedwood.kernel.lanes import WORD, aligned_zeros, count_bits, from_bits, load_word, store, to_bits, where
 
 
 @inner
-def _route(trees: Trees, tree: int, block: np.ndarray, cases: np.uint64, queue: np.ndarray, voters: np.ndarray) -> None:
-    """Set in `voters[class]` a bit for each of `cases` that the tree gives to the class."""
+def _arrive(trees: Trees, visit: tuple, queue: np.ndarray, tail: np.uint64, voters: np.ndarray) -> np.uint64:
+    """A leaf takes the cases that reach it, and a split that any reach joins the queue. Gives the queue's end.
+
+    Which it is cannot be predicted, so both are always done, and the one that does not apply is masked.
+    """
+    node, tree, reach = visit
+    at_leaf = np.uint64(np.int64(trees.feature[node]) >> 63)  # LEAF is the only negative feature
+    voters[np.uint64(trees.target[node]) & at_leaf, tree] |= reach & at_leaf
+    queue[tail, 0], queue[tail, 1], queue[tail, 2] = visit
+    return tail + np.uint64(reach & ~at_leaf != 0)
+
+
+@inner
+def _route(
+    trees: Trees, roots: np.ndarray, block: np.ndarray, cases: np.uint64, queue: np.ndarray, voters: np.ndarray
+) -> None:
+    """Set in `voters[class, tree]` a bit for each of `cases` that the tree gives to the class.
+
+    The trees share a queue, so that the CPU has other nodes to work on while one waits for its parent.
+    """
     voters[:] = 0
-    queue[0, 0], queue[0, 1] = trees.roots[tree], cases
-    head, tail, one = np.uint64(0), np.uint64(1), np.uint64(1)
+    head, tail, one = np.uint64(0), np.uint64(0), np.uint64(1)
+    for number in range(len(roots)):
+        tail = _arrive(trees, (np.uint64(roots[number]), np.uint64(number), cases), queue, tail, voters)
     while head < tail:
-        node, reach = queue[head, 0], queue[head, 1]
+        node, tree, reach = queue[head, 0], queue[head, 1], queue[head, 2]
+        right = to_bits(load_word(block, trees.feature[node] * WORD) > trees.threshold[node])
+        child = node + np.uint64(trees.target[node])
+        tail = _arrive(trees, (child, tree, reach & ~right), queue, tail, voters)
+        tail = _arrive(trees, (child + one, tree, reach & right), queue, tail, voters)
         head += one
-        feature, target = trees.feature[node], np.uint64(trees.target[node])
-        if feature == LEAF:
-            voters[target] |= reach
-            continue
-        right = to_bits(load_word(block, feature * WORD) > trees.threshold[node])
-        # A child is written in any case and kept only if reached, which skips subtrees without a branch.
-        queue[tail, 0], queue[tail, 1] = node + target, reach & ~right
-        tail += np.uint64(reach & ~right != 0)
-        queue[tail, 0], queue[tail, 1] = node + target + one, reach & right
-        tail += np.uint64(reach & right != 0)
 
 
 @inner
-def _largest_tree(trees: Trees) -> int:
-    largest = len(trees.feature) - trees.roots[-1]
-    for tree in range(1, len(trees.roots)):
-        largest = max(largest, trees.roots[tree] - trees.roots[tree - 1])
-    return largest
+def _transpose(words: np.ndarray) -> None:
+    """Flip a square of 64 by 64 bits."""
+    flipped = load_word(words, 0) & 0
+    for bit in range(WORD):
+        flipped = where(from_bits(words[bit]), flipped | 1 << bit, flipped)
+    store(words, 0, flipped)
+
+
+@inner
+def _most_nodes(trees: Trees) -> int:
+    """In any one word of trees."""
+    most, end = 0, len(trees.feature)
+    for word in range((len(trees.roots) - 1) // WORD, -1, -1):
+        most, end = max(most, end - trees.roots[word * WORD]), trees.roots[word * WORD]
+    return most
 
 
 @entry
 def cast_ballots(trees: Trees, features: np.ndarray, rows: np.ndarray, classes: int) -> np.ndarray:
     """Every tree's ballot on `features[rows]`."""
-    count = len(trees.roots)
-    ballots = np.empty(((count + WORD - 1) // WORD, classes, len(rows)), np.uint64)
-    block, marks = np.empty((features.shape[1], WORD)), np.empty((classes, WORD), np.uint64)
-    queue, voters = np.empty((_largest_tree(trees) + 1, 2), np.uint64), np.empty(classes, np.uint64)
+    ballots = np.empty(((len(trees.roots) + WORD - 1) // WORD, classes, len(rows)), np.uint64)
+    block, voters = aligned_zeros(features.shape[1], WORD), np.empty((classes, WORD), np.uint64)
+    queue = np.empty((_most_nodes(trees) // 2 + 1, 3), np.uint64)
     for start in range(0, len(rows), WORD):
         width = min(WORD, len(rows) - start)
         for lane in range(width):
             for feature in range(len(block)):
                 block[feature, lane] = features[rows[start + lane], feature]
         for word in range(len(ballots)):
-            marks[:] = 0
-            for bit in range(min(WORD, count - word * WORD)):
-                _route(trees, word * WORD + bit, block, ~np.uint64(0) >> np.uint64(WORD - width), queue, voters)
-                for label in range(classes):
-                    before = load_word(marks, label * WORD)
-                    store(marks, label * WORD, where(from_bits(voters[label]), before | 1 << bit, before))
+            roots = trees.roots[word * WORD : (word + 1) * WORD]
+            _route(trees, roots, block, ~np.uint64(0) >> np.uint64(WORD - width), queue, voters)
             for label in range(classes):
+                _transpose(voters[label])
                 for lane in range(width):
-                    ballots[word, label, start + lane] = marks[label, lane]
+                    ballots[word, label, start + lane] = voters[label, lane]
     return ballots
 
 

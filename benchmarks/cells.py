@@ -1,0 +1,95 @@
+"""One cell: beside the literal jackknife on scikit-learn, at ten times the size, and on two cores."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from cohorts import PUBLIC, paper_shaped, public
+from literal import seconds_a_tree
+from timing import cores, figure, heading, row, seconds
+
+from mixedwood.cells import describe
+from mixedwood.config import Dask
+from mixedwood.crossval import cross_validate
+from mixedwood.simulate import SUBJECT_SIZES
+from mixedwood.strategies import STRATEGIES
+from mixedwood.workers import serial, threads
+
+
+def cell_seconds(cohort, strategy, hold_out, trees, workers=serial):
+    cross_validate(paper_shaped(sizes=[8, 8]), strategy, hold_out, 1, 1, workers)
+    return seconds(lambda: describe(cohort, cross_validate(cohort, strategy, hold_out, trees, 1, workers)))
+
+
+def _with_memory(*cell):
+    status = Path("/proc/self/status")
+    return cell_seconds(*cell), int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024
+
+
+def in_new_process(*cell):
+    """Seconds, and the whole process's peak memory in MB."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_memory, *cell).result()
+
+
+def against_literal():
+    heading("Against scikit-learn", "Data", "Strategy", "Hold-out", "Trees", "Seconds", "MB", "Literal hours", "Ratio")
+    paper = paper_shaped()
+    work = [("paper-shaped", paper, "ranked", "case", trees) for trees in (500, 20_000)]
+    work += [("paper-shaped", paper, name, "case", 500) for name in ("individual", "global", "all_others", "stepwise")]
+    work += [("paper-shaped", paper, name, "block", 500) for name in ("individual", "global", "ranked", "stepwise")]
+    if PUBLIC:
+        work.append(("Sleep-EDF, 20,230 rows", public("sleepedf/segments_full.csv"), "ranked", "case", 500))
+    for data, cohort, name, hold_out, trees in work:
+        ours, megabytes = in_new_process(cohort, STRATEGIES[name](), hold_out, trees)
+        theirs = trees * seconds_a_tree(cohort, STRATEGIES[name](), hold_out)
+        row(
+            data,
+            name,
+            hold_out,
+            f"{trees:,}",
+            figure(ours),
+            megabytes,
+            figure(theirs / 3600),
+            f"{figure(theirs / ours)}×",
+        )
+
+
+def at_ten_times():
+    heading("Ten times the size: seconds (growth), MB", "Cell", "ranked", "blend")
+    work = {
+        "18 subjects of 38 cases, 2,000 trees": (SUBJECT_SIZES, 2000),
+        "180 subjects": (SUBJECT_SIZES * 10, 2000),
+        "380 cases a subject": ([10 * size for size in SUBJECT_SIZES], 2000),
+        "200,000 trees": (SUBJECT_SIZES, 200_000),
+    }
+    first = None
+    for title, (sizes, trees) in work.items():
+        runs = [
+            in_new_process(paper_shaped(sizes=sizes), STRATEGIES[name](), "case", trees) for name in ("ranked", "blend")
+        ]
+        first = first or runs
+        row(title, *(f"{figure(t)} ({t / base:.1f}×), {mb}" for (t, mb), (base, _) in zip(runs, first, strict=True)))
+
+
+def on_two_cores():
+    from mixedwood.clusters import dask_workers
+
+    heading("Two cores", "Workers", "Cell", "Seconds on one", "Seconds on two", "Ratio")
+    cohort = paper_shaped()
+    for name, trees in [("ranked", 5000), ("blend", 5000), ("global", 20_000)]:
+        one, two = (cell_seconds(cohort, STRATEGIES[name](), "case", trees, threads(count)) for count in (1, 2))
+        row("threads", f"{name}, {trees:,} trees", figure(one), figure(two), f"{one / two:.2f}×")
+    times = []
+    for count in (1, 2):
+        with dask_workers(Dask(cluster="local", workers=count), count, 0, 0, Path()) as workers:
+            times.append(cell_seconds(cohort, STRATEGIES["ranked"](), "case", 40_000, workers))
+    row("Dask", "ranked, 40,000 trees", *map(figure, times), f"{times[0] / times[1]:.2f}×")
+
+
+if __name__ == "__main__":
+    with cores(1):
+        against_literal()
+        at_ten_times()
+    with cores(2):
+        on_two_cores()
