@@ -1,6 +1,7 @@
 # Needs Python 3.11 or later. Everything is installed inside this folder, at the versions in uv.lock.
 PYTHON ?= python3
 CORES ?= all
+BENCHMARKS ?= forests cells boosting study paths
 UV := .uv/bin/uv
 READY := .venv/.ready
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -23,7 +24,8 @@ lint: $(READY)
 	.venv/bin/snakemake --lint
 
 bench: $(READY)
-	.venv/bin/python benchmarks/cell.py
+	$(UV) sync --locked --group bench
+	for name in $(BENCHMARKS); do .venv/bin/python benchmarks/$$name.py || exit; done
 
 $(UV):
 	$(PYTHON) -m venv .uv

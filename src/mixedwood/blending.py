@@ -20,11 +20,9 @@ from mixedwood.search import Search
 from mixedwood.strategies import Blend, Strategy
 from mixedwood.workers import Workers
 
-TEAMS = 5  # a subject's pooled donors are everyone outside their team, so this many large forests serve all
 ALPHAS = np.arange(11) / 10
 ALPHA_SPREAD, DONOR_SPREAD = 1.0, 1.0  # a candidate's weight is exp(-its summed Brier score / spread)
 ALPHA_PARTS, DONOR_PARTS = 100, 1000  # weights are rounded to whole parts, so that votes stay exact
-MIN_PANELS, MAX_PANELS, PANEL_ROWS = 4, 10, 20_000
 
 
 def blends(strategy: Strategy, cohort: Cohort) -> bool:
@@ -33,7 +31,7 @@ def blends(strategy: Strategy, cohort: Cohort) -> bool:
 
 
 def pooled_donors(cohort: Cohort, subject: int) -> Group:
-    return tuple(one for one in cohort.everyone if one % TEAMS != subject % TEAMS)
+    return tuple(one for one in cohort.everyone if (one - subject) % Blend.teams)
 
 
 def aligned_forests(forests: Forests) -> Forests:
@@ -59,12 +57,10 @@ class Panel(NamedTuple):
 
 
 def _panels(cohort: Cohort, folds: Iterable[Fold]) -> Iterator[Panel]:
-    """Every forest votes on each panel's view of its subject, so a large cohort gets fewer panels."""
-    most = np.clip(PANEL_ROWS // len(cohort.labels), MIN_PANELS, MAX_PANELS)
     for subject, group in groupby(folds, lambda fold: fold.subject):
         own, span = list(group), cohort.span(subject)
         features, labels = cohort.features[span], cohort.labels[span]
-        count = min(len(own), most)
+        count = min(len(own), Blend.most_panels(len(cohort.labels)))
         for members in (own[first::count] for first in range(count)):
             known = np.ones(len(labels), bool)
             known[np.concatenate([fold.held_out for fold in members])] = False
@@ -129,7 +125,7 @@ def blend(forests: Forests, lenders: Forests, folds: Sequence[Fold], workers: Wo
     panels = list(_panels(cohort, folds))
     queries = np.vstack([align(panel.scale, cohort.features[cohort.span(panel.subject)]) for panel in panels])
     ends = np.cumsum([len(panel.known) for panel in panels])
-    team = np.repeat([panel.subject % TEAMS for panel in panels], np.diff(ends, prepend=0))
+    team = np.repeat([panel.subject % Blend.teams for panel in panels], np.diff(ends, prepend=0))
     pools = [(pooled_donors(cohort, one), np.flatnonzero(team == one)) for one in np.unique(team)]
     everything = np.arange(len(queries))
     polled = iter(workers(_poll, (lenders, queries), pools + [((one,), everything) for one in cohort.everyone]))

@@ -9,7 +9,7 @@ import numpy as np
 from mixedwood.cohort import Cohort, HoldOut
 from mixedwood.protocols import Boosting
 from mixedwood.segments import Segments
-from mixedwood.strategies import Recipient, Strategy
+from mixedwood.strategies import Blend, Recipient, Strategy
 
 START_SECONDS, START_MEGABYTES = 0.5, 150
 # A request allows for a slower CPU and noisier labels than were measured, and for Snakemake in the job.
@@ -28,11 +28,11 @@ class Cost(NamedTuple):
         return math.ceil(SPARE_MEGABYTES + MEMORY_MARGIN * self.megabytes) * 2 ** (attempt - 1)
 
 
-def _tree_seconds(cohort: Cohort, cases: float, queries: float) -> float:
+def _tree_seconds(cohort: Cohort, cases: float, queries: float, widen: int = 1) -> float:
     """Growing sorts every case at every level, once for each eight features drawn. Voting walks the levels."""
     levels = math.log2(cases + 2)
-    passes = math.ceil(math.isqrt(cohort.features.shape[1]) / 8) * (1 + len(cohort.classes) / 3)
-    return 1e-9 * (0.5 * passes * cases * levels**2 + 0.02 * queries * levels**3)
+    passes = math.ceil(math.isqrt(widen * cohort.features.shape[1]) / 8) * (1 + len(cohort.classes) / 3)
+    return 1e-9 * (500 + 0.6 * passes * cases * levels**2 + 0.008 * queries * levels**3)
 
 
 def _donor_sets(cohort: Cohort, strategy: Strategy, folds: int) -> tuple[Counter[int], int]:
@@ -45,7 +45,7 @@ def _donor_sets(cohort: Cohort, strategy: Strategy, folds: int) -> tuple[Counter
     for step in range(subjects):
         for size in filter(None, map(len, sets)):
             # Each member needs a version of the set without them. Folds that rank or search differ besides.
-            versions = subjects * 3**step if step else (size + 1) * (2.5 if strategy.needs_scores else 1)
+            versions = subjects * 3**step if step else (size + 1) * (2 if strategy.needs_scores else 1)
             forests[size] = min(forests[size] + min(math.ceil(versions), folds), math.comb(subjects, size))
             tried += 1
         try:
@@ -77,6 +77,16 @@ class CostModel:
         self._bytes_per_tree = own_trees * cases * (2 * classes + 1) / 8
         lent = 4 * classes * mean_size * min(sum(folds) * len(sizes), max(forests.values(), default=0) * len(sizes))
         self._bytes = 50 * cohort.features.size + 4000 * sum(folds) + 500 * cases + lent
+        if isinstance(strategy, Blend):
+            self._add_blend(cohort, sum(folds))
+
+    def _add_blend(self, cohort: Cohort, folds: int) -> None:
+        (cases, features), subjects, classes = cohort.features.shape, len(cohort.subjects), len(cohort.classes)
+        rows, teams = cases * min(folds / subjects, Blend.most_panels(cases)), min(subjects, Blend.teams)
+        self._per_tree += teams * _tree_seconds(cohort, cases * (1 - 1 / teams), rows / teams, widen=2)
+        self._per_tree += subjects * _tree_seconds(cohort, cases / subjects, rows, widen=2)
+        self._fixed += 1e-7 * rows * features + folds * (1e-4 + 3e-8 * classes * cases / subjects)
+        self._bytes += 100 * cases * features + rows * (48 * features + 4 * subjects * classes)
 
     def at(self, forest_size: int) -> Cost:
         megabytes = START_MEGABYTES + (self._bytes + forest_size * self._bytes_per_tree) / 1e6
@@ -89,7 +99,7 @@ def selection_cost(segments: Segments, protocol: str, options: Boosting, max_fol
     folds, kept = len(set(segments.subjects)) or min(pairs, max_folds), min(options.n_features_to_select, features)
 
     def eight_fits(columns: float) -> float:
-        return 3e-5 + 1e-9 * options.n_rounds * cases * (0.6 * columns + 25)
+        return 3e-5 + 1.5e-9 * options.n_rounds * cases * (0.6 * columns + 25)
 
     rosa = math.ceil(options.n_repeats / 8) * eight_fits(features)
     search = {
@@ -97,8 +107,9 @@ def selection_cost(segments: Segments, protocol: str, options: Boosting, max_fol
         "paper": rosa / folds,
         "nested": rosa,
         "forward": features * kept * eight_fits(kept / 2),
-        "backward": 0.01 + 1e-7 * cases * features + 0.002 * (options.n_rounds - kept),
+        "backward": 0.7 / folds + 0.01 + 1e-7 * cases * features + 0.002 * (options.n_rounds - kept),
         "mutation": 50 * kept * eight_fits(kept),
     }[protocol]
     megabytes = (100 * cases * features + 16 * folds * features + 16 * options.n_repeats * cases) / 1e6
+    megabytes += 140 * (protocol == "backward")  # it loads scikit-learn
     return Cost(START_SECONDS + folds * (search + kept * eight_fits(kept / 2) / 2), START_MEGABYTES + megabytes)

@@ -75,7 +75,8 @@ def read_manifest(data: Recordings) -> list[Recording]:
     folder = data.folder or data.recordings.parent
     names = {"subject": data.subject, "state": data.label, "block": data.block}
     names |= {key: key for key in ("file", "onset", "duration", "hypnogram")}
-    check_known("column", map(fold, sheet.columns), map(fold, [*names.values(), *data.ignore]), str(sheet.path))
+    place = f"{sheet.path} (list remarks under `ignore`)"
+    check_known("column", map(fold, sheet.columns), map(fold, [*names.values(), *data.ignore]), place)
     columns = {key: sheet.text(name, key in ("file", "block")).tolist() for key, name in names.items() if name in sheet}
     recordings: dict[Path, Recording] = {}
     for row, name in enumerate(columns["file"]):

@@ -37,7 +37,7 @@ def burg_spectra(segments: np.ndarray, order: int, frequencies: np.ndarray, rate
     for row, samples in enumerate(segments):
         partial, variance = pacf_burg(samples, order)
         coefficients[row], variances[row] = partial[1:], variance[-1]
-    # Levinson's recursion turns partial correlations into coefficients. Done a segment at a time, it is slower than Burg.
+    # Levinson's recursion, from partial correlations to coefficients. Row by row it would take longer than Burg.
     for lag in range(1, order):
         coefficients[:, :lag] -= coefficients[:, lag, None] * coefficients[:, lag - 1 :: -1]
     delays = np.exp(-2j * np.pi * np.outer(1 + np.arange(order), frequencies) / rate)

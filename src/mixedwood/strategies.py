@@ -133,3 +133,10 @@ class Blend(Individual):
     """It proposes nothing to search: blending.py weighs every donor and α."""
 
     name = "blend"
+    # A subject's pooled donors are everyone outside their team, so this many large forests serve all.
+    teams: ClassVar[int] = 5
+
+    @staticmethod
+    def most_panels(cases: int) -> int:
+        """For one subject. Every forest votes on each panel's view of them, so a large cohort gets fewer."""
+        return min(max(20_000 // cases, 4), 10)
