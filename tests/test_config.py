@@ -48,7 +48,10 @@ def study(folder, text):
         ("restrictions: {f: {strategy: fixed}}", "restrictions.f: donors: this key is required."),
         ("restrictions: {f: {strategy: rank}}", "unknown strategy 'rank'. Did you mean 'ranked'?"),
         ("restrictions: {f: {strateg: ranked}}", "Did you mean 'strategy'?"),
-        ("restrictions: {f: {strategy: individual, max_donors: 2}}", "unknown key 'max_donors'"),
+        (
+            "restrictions: {f: {strategy: individual, max_donors: 2}}",
+            "for the strategy 'individual'. It goes with 'ranked'",
+        ),
         (
             "restrictions: {f: {strategy: ranked, max_alpha: 1.5}}",
             "max_alpha: it should be less than or equal to 1; got '1.5'.",

@@ -73,7 +73,7 @@ def test_tied_predictions_favour_no_class_and_ignore_the_order_of_rows():
 def test_a_fit_is_the_plain_search_with_nothing_held_out(strategy):
     table = samples.frame(seed=2, sizes=(9, 8, 10, 9))
     features, labels, people = split(table)
-    options = {"strategy": strategy, "donors": ["s1", "s2"]}
+    options = {"strategy": strategy, "donors": ["s1", "s2"] if strategy == "fixed" else None}
     model = MixedForestClassifier(11, random_state=3, **options).fit(features, labels, people)
     trees = SameTrees(cohort := samples.cohort_of(table), 11, 3)
     trees.own = lambda group, cases, *_: trees.forest(group, cases)
@@ -86,6 +86,11 @@ def test_a_fit_is_the_plain_search_with_nothing_held_out(strategy):
             np.eye(3)[[tree[1] for tree in plain.forest(group)]].mean(axis=0) for group in (own, donors or own)
         )
         assert model.predict_proba(features, name) == pytest.approx((1 - alpha) * mine + alpha * lent)
+
+
+def test_an_option_of_another_strategy_is_pointed_out():
+    with pytest.warns(UserWarning, match="'blend' does not use 'max_donors'"):
+        MixedForestClassifier(5, max_donors=2).fit(X, y, subjects)
 
 
 def test_without_subjects_the_model_is_a_plain_forest():

@@ -1,6 +1,6 @@
 """The forests as scikit-learn classifiers."""
 
-from dataclasses import fields
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +25,7 @@ from mixedwood.errors import listing
 from mixedwood.forests import Forests
 from mixedwood.kernel.deciding import decide
 from mixedwood.mixture import Mixture, weighted_votes, winners
-from mixedwood.strategies import STRATEGIES, Strategy
+from mixedwood.strategies import STRATEGIES, Strategy, option_names
 
 
 def _shares(votes: np.ndarray) -> np.ndarray:
@@ -82,7 +82,7 @@ class MixedForestClassifier(ClassifierMixin, BaseEstimator):
     """Mixed forests, after Klaschka: each subject's own forest, mixed with forests grown on other subjects.
 
     `strategy` and its options are those of a study's restriction. An option left at None has the strategy's
-    default, and one that the strategy does not have is not used.
+    default, and one that the strategy does not have is left out, with a warning.
 
     Attributes
     ----------
@@ -119,9 +119,12 @@ class MixedForestClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def _make_strategy(self) -> Strategy:
-        names = [field.name for field in fields(STRATEGIES.get(self.strategy, Strategy))]
-        options = {name: value for name, value in self.get_params().items() if name in names and value is not None}
-        return make_strategy({"strategy": self.strategy, **options})
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        options = {name: given[name] for name in option_names(STRATEGIES.get(self.strategy, Strategy)) if name in given}
+        strategy = make_strategy({"strategy": self.strategy, **options})
+        if unused := sorted(given.keys() & option_names(*STRATEGIES.values()) - options.keys()):
+            warnings.warn(f"The strategy {self.strategy!r} does not use {listing(unused)}.", stacklevel=3)
+        return strategy
 
     def fit(self, X: Any, y: Any, subjects: Any = None) -> Self:
         """With no subjects, all cases are one subject's."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -54,6 +54,10 @@ class Strategy(ABC):
     def options(self) -> dict[str, Any]:
         """The restriction as a config would give it, with every default filled in."""
         return {"strategy": self.name, **asdict(self)}
+
+
+def option_names(*strategies: type[Strategy]) -> list[str]:
+    return [field.name for strategy in strategies for field in fields(strategy)]
 
 
 @dataclass(frozen=True, kw_only=True)

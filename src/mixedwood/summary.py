@@ -25,7 +25,7 @@ class Gathered:
 
     def __init__(self, study: Study, cells: Sequence[ForestCell]) -> None:
         self.confusion: dict[Setting, np.ndarray] = {}  # (true, predicted) cases, summed over seeds
-        self.lending: dict[Setting, list[list]] = defaultdict(list)  # each seed's recipients, donors and cases
+        self.lending: dict[Setting, list[np.ndarray]] = defaultdict(list)  # each seed's recipients, donors and cases
         self.versions: Counter[str] = Counter()
         subjects: dict[str, list] = {"name": [], "cases": [], "errors": []}
         measures, sizes = [], []
@@ -37,7 +37,7 @@ class Gathered:
             sizes.append(len(content["subjects"]["name"]))
             measures.append([totals[name] for name in MEASURES])
             self.confusion[setting] = self.confusion.get(setting, 0) + np.array(totals["confusion"])
-            self.lending[setting].append(totals["lending"])
+            self.lending[setting].append(np.array(totals["lending"], np.int32))
             self.versions[", ".join(map(" ".join, content["versions"].items()))] += 1
         places = pd.DataFrame(cells)[[*SETTING, "seed"]]
         self.subjects = places.loc[places.index.repeat(sizes)].assign(**subjects).rename(columns={"name": "subject"})
