@@ -34,7 +34,7 @@ def cross_validated(features: np.ndarray, labels: np.ndarray, folds: np.ndarray,
 
 
 def forward(score: Score, features: int, options: Boosting) -> list[int]:
-    """scikit-learn's SequentialFeatureSelector does the same, but its overhead is fifty times the fit's."""
+    """scikit-learn's SequentialFeatureSelector does the same, but its overhead is dozens of times the fits' cost."""
     kept: list[int] = []
     for _ in range(min(features, options.n_features_to_select)):
         kept.append(max((one for one in range(features) if one not in kept), key=lambda one: score([*kept, one])))
