@@ -55,7 +55,7 @@ def at_largest_size(errors: pd.DataFrame) -> tuple[int, pd.DataFrame]:
 def compare(errors: dict[str, pd.DataFrame], baseline: str) -> pd.DataFrame:
     """Every restriction against the baseline, in every problem, as one family of tests."""
     pairs = [
-        (problem, name, size, (table[name] - table[baseline]).to_numpy().round(12))
+        (problem, name, size, (table[name] - table[baseline]).to_numpy())
         for problem, (size, table) in zip(errors, map(at_largest_size, errors.values()), strict=True)
         for name in table
         if name != baseline and baseline in table

@@ -55,7 +55,7 @@ def _size_advice(name: str, by_size: pd.DataFrame) -> str:
         return (
             f"For {name}, {size:,} trees are enough: no larger forest tried gains as much as {100 * NO_GAIN:g} point."
         )
-    if estimate((by_size[sizes[-1]] - by_size[sizes[-2]]).to_numpy().round(12)).upper < 0:
+    if estimate((by_size[sizes[-1]] - by_size[sizes[-2]]).to_numpy()).upper < 0:
         return f"{name} still improves from {sizes[-2]:,} to {sizes[-1]:,} trees. Try larger forests."
     return f"The data cannot tell how many trees are enough for {name}. More seeds or larger forests may settle it."
 
