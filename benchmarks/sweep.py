@@ -39,7 +39,7 @@ def draw(runs):
     figure.set_figheight(5.6)
     for axes, tables in zip(grid, runs.values(), strict=True):
         for number, (name, label) in enumerate(LINES.items()):
-            line = tables["summary"].query("restriction == @name")
+            line = tables["summary"].set_index("restriction").loc[name]
             axes.errorbar(line["forest_size"], line["mean_error"], 2 * line["se"], **line_style(number, label=label))
         size_axis(axes, tables["summary"]["forest_size"])
     (ROOT / "docs/sweep.png").write_bytes(render(add_legend(figure))["png"])
