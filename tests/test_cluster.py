@@ -109,7 +109,7 @@ def test_status_gives_slurms_reason_for_a_failure(study):
     study.inject("import mixedwood.joblog; mixedwood.joblog.announce(); ballast = b'x' * 1_200_000_000; time.sleep(60)")
     study.run(*SUBMIT, "--retries", "0", fails=True)
     assert re.search(r"cause: SLURM: .*exceeded memory limit", study.run("mixedwood", "status"))
-    assert not study.files("tables")
+    assert set(study.files("tables")) == {"data.txt"} and not (study.path / "results/report.html").exists()
 
 
 def test_cells_outlive_a_killed_snakemake(study, local):
