@@ -5,16 +5,16 @@ from snakemake.settings.types import DeploymentMethod
 
 from mixedwood import layout
 from mixedwood.cells import ForestCell, SelectionCell, log_path
-from mixedwood.config import read_config
+from mixedwood.config import Recordings, read_config
 from mixedwood.errors import plain_errors
 from mixedwood.files import checksum
-from mixedwood.sources import recording_jobs
+from mixedwood.recordings import recording_jobs
 from mixedwood.study import Study
 
 # There is no `configfile:` here, because Snakemake would merge it into the user's.
 with plain_errors():
     CONFIG = read_config(workflow.overwrite_configfiles, workflow.config_settings.config)
-    RECORDINGS = recording_jobs(CONFIG)
+    RECORDINGS = recording_jobs(CONFIG.data, CONFIG.results) if isinstance(CONFIG.data, Recordings) else {}
 
 RESULTS = CONFIG.results
 FOREST_CELL = ForestCell("{problem}", "{forest_size}", "{seed}", "{restriction}")

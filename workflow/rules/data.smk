@@ -1,6 +1,6 @@
 rule recording:
     input:
-        lambda wildcards: recording_job(wildcards)["files"],
+        lambda wildcards: list(recording_job(wildcards)["files"]),
     output:
         f"{RESULTS}/recordings/{{checksum}}.npz",
     log:

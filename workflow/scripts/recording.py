@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.sources import run_recording_job
+from mixedwood.recordings import run_recording_job
 
 job, output = sys.argv[1:]
 with plain_errors():
-    run_recording_job(json.loads(job)).save(Path(output))
+    run_recording_job(json.loads(job), Path(output))
