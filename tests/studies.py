@@ -1,10 +1,12 @@
 """A study folder, driven through the real commands."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +22,14 @@ SMALL = {
     "seeds": 2,
     "restrictions": {"individual": {"strategy": "individual"}, "F2": {"strategy": "ranked", "max_donors": 2}},
 }
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.2)
+    return result
 
 
 class Folder:
@@ -60,7 +70,7 @@ class Folder:
     def run(self, *command, fails=False):
         process = self.start(*command)
         output, _ = process.communicate(timeout=600)
-        assert bool(process.returncode) == fails, output[-5000:]
+        assert bool(process.returncode) == fails, output[-2500:]
         return output
 
     def snakemake(self, *arguments, fails=False):
@@ -80,7 +90,19 @@ class Folder:
         """Run, and give the cells that were written."""
         before = self.times()
         self.snakemake(*arguments, fails=fails)
-        return {name for name, time in self.times().items() if time != before.get(name)}
+        return {name for name, written in self.times().items() if written != before.get(name)}
+
+    def computed(self, *arguments):
+        """Run, and give the cells that had a job. Unlike `redone`, this leaves out those that were only moved."""
+        return set(re.findall(r"output: results/cells/(\S+)", self.snakemake(*arguments)))
+
+    def cells_to_run(self, *options):
+        """Their number, on which a dry run, `plan` and `status` must agree."""
+        dry = len(re.findall(r"output: results/(?:cells|selection)/", self.snakemake("-n", *options)))
+        planned = int(self.run("mixedwood", "plan", *options).split()[0])
+        cells, done = map(int, re.match(r"(\d+) cells: (\d+) done", self.run("mixedwood", "status", *options)).groups())
+        assert dry == planned == cells - done
+        return planned
 
     def table(self, name="summary"):
         return pd.read_csv(self.path / f"results/tables/{name}.csv", converters={"subject": str})

@@ -7,25 +7,17 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
+import samples
 
-from studies import ROOT, SMALL, Folder
+from studies import ROOT, SMALL, Folder, until
 
 # The only difference from a user's command: their profile looks at the queue less often.
 SUBMIT = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1"]
 ONE_CELL = {"seeds": 1, "restrictions": {"F2": SMALL["restrictions"]["F2"]}}
-
-
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.2)
-    return result
 
 
 def jobs(study, fields, *options):
@@ -126,6 +118,23 @@ def test_cells_outlive_a_killed_snakemake(study, local):
     study.run("snakemake", "--unlock")
     study.run(*SUBMIT)
     assert study.times() == finished and results(study) == local
+
+
+def test_a_run_works_from_the_config_and_data_that_it_started_with(study, local):
+    study.configure("mine.yaml")
+    study.inject("open('started', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.2)")
+    with study.start(*SUBMIT, "--jobs", "2", "--retries", "0", "--configfile", "mine.yaml") as snakemake:
+        try:
+            until(lambda: (study.path / "started").exists())
+            study.configure("mine.yaml", problems={"all": ["a", "b"]})
+            samples.frame(seed=1).to_csv(study.path / "segments.csv", index=False)
+            assert study.cells_to_run("--configfile", "mine.yaml") == 4
+            (study.path / "mine.yaml").write_text("seeds: [half typed")
+        finally:
+            (study.path / "go").touch()
+        output, _ = snakemake.communicate(timeout=300)
+    assert snakemake.returncode == 0, output
+    assert results(study) == local
 
 
 def test_cells_can_share_jobs(study, local):

@@ -1,8 +1,11 @@
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixedwood import ForestClassifier, MixedForestClassifier, forests, jackknife
 from mixedwood.crossval import cross_validate
-from mixedwood.strategies import STRATEGIES, Ranked
+from mixedwood.strategies import STRATEGIES, Individual, Mixing, Ranked
 
 
 def split(table):
@@ -51,6 +54,37 @@ def test_a_case_in_every_bag_has_no_out_of_bag_vote():
     voted = ~np.isnan(forest.oob_decision_function_).any(axis=1)
     assert 0 < voted.sum() < len(X)
     assert forest.oob_score_ == forest.score(X[voted], y[voted])
+
+
+def test_a_refit_keeps_nothing_of_the_fit_before():
+    refitted = ForestClassifier(5).fit(X, y).set_params(oob_score=False).fit(X.to_numpy(), y)
+    assert vars(refitted).keys() == vars(ForestClassifier(5, oob_score=False).fit(X.to_numpy(), y)).keys()
+
+
+def test_a_max_alpha_below_the_step_still_mixes():
+    options = {"strategy": "all_others", "max_alpha": 0.05, "n_estimators": 30, "random_state": 1}
+    cases = jackknife(X, y, subjects, **options)
+    assert set(cases["alpha"]) == {0, 0.05} and cases.equals(jackknife(X, y, subjects, alpha_step=0.05, **options))
+    assert Ranked(max_alpha=0.05).options()["alpha_step"] == 0.05  # so a cell that never mixed is not taken for this
+
+
+def test_a_strategy_gets_a_reply_for_every_set_and_cannot_name_the_recipient():
+    cohort, heard = samples.cohort(), []
+
+    @dataclass(frozen=True, kw_only=True)
+    class Listens(Mixing):
+        start: tuple
+
+        def propose(self, recipient):
+            heard.append((yield [*self.start, *([one] for one in recipient.others.values())]))
+
+    cross_validate(cohort, Listens(start=()), "case", 20, 1)
+    plain, heard = heard, []
+    cross_validate(cohort, Listens(start=((),)), "case", 20, 1)
+    alone = cross_validate(cohort, Individual(), "case", 20, 1).searches
+    assert heard == [[own.inner_errors, *others] for own, others in zip(alone, plain, strict=True)]
+    with pytest.raises(ValueError, match="must be among `recipient.others`"):
+        cross_validate(cohort, Listens(start=((0,),)), "case", 20, 1)
 
 
 def test_threads_change_nothing(monkeypatch):
@@ -149,6 +183,9 @@ def test_subjects_are_routed_through_pipelines_and_searches():
         (lambda: MixedForestClassifier(5).fit(X, y, subjects).predict(X), "several subjects"),
         (lambda: ForestClassifier().fit(np.zeros((600, 1)), np.arange(600) // 2), "300 classes; the limit is 256"),
         (lambda: jackknife(X.where(X > -1), y), "NaN"),
+        (lambda: jackknife(X, ["a"] * len(X), subjects), "two classes or more, and there is only 'a'"),
+        (lambda: jackknife(X, y, subjects, classes=["b"]), "two classes or more"),
+        (lambda: jackknife(X, y, subjects, strategy="ranked", max_alpha=1e-5), "0, or at least 0.001"),
         (lambda: jackknife(X, y[:5]), "inconsistent"),
         (lambda: jackknife(X, y, subjects, strategy="ranked", max_donor=3), "Did you mean 'max_donors'"),
         (lambda: jackknife(X, y, subjects, hold_out="block"), "no blocks"),
@@ -180,22 +217,28 @@ def test_a_dask_client_gives_the_serial_result():
             assert jackknife(X, y, subjects, client=client, **options).equals(jackknife(X, y, subjects, **options))
 
 
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_a_long_run_shows_progress_and_stops_on_ctrl_c(n_jobs):
-    # Left alone, one forest of this run would take an hour.
-    code = (
-        "import numpy as np, mixedwood; rng = np.random.default_rng(0); people = np.minimum(np.arange(9000), 4) // 2\n"
-        "people[4500:] = 3; blocks = np.arange(9000) % 2; mixedwood.api.QUIET_SECONDS = 0\n"
-        "mixedwood.jackknife(rng.normal(size=(9000, 9)), rng.integers(2, size=9000), people, blocks=blocks,"
-        f" strategy='individual', n_estimators=10**6, n_jobs={n_jobs})"
-    )
-    # A shell's background jobs start with Ctrl-C ignored.
-    start = "import mixedwood.api, signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    command = [sys.executable, "-c", f"{start}\n{code}"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+@pytest.mark.timeout(180)
+@pytest.mark.parametrize("workers", ["n_jobs=1", "n_jobs=2", "client=dask()"])
+def test_a_long_forest_shows_progress_and_stops_on_ctrl_c(workers):
+    # Left alone, each forest of this run would take many minutes.
+    code = f"""
+import signal, numpy as np, mixedwood
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs start with Ctrl-C ignored
+def dask():
+    from distributed import Client
+    return Client(n_workers=1, processes=False, dashboard_address="127.0.0.1:0")
+rng, rows = np.random.default_rng(0), np.arange(20_000)
+X, y = rng.normal(size=(20_000, 9)), rng.integers(2, size=20_000)
+mixedwood.jackknife(X, y, rows // 10_000, blocks=rows % 2, strategy="individual", n_estimators=10**6, {workers})
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert any("/8" in line for line in process.stderr)
+            bars = (re.search(r" 0/4 .* ([\d,]+) trees", line) for line in process.stderr)
+            first, second = islice(filter(None, bars), 2)
+            assert first[1] != second[1]
             os.kill(process.pid, signal.SIGINT)
-            assert "KeyboardInterrupt" in process.communicate(timeout=120)[1]
+            assert any("KeyboardInterrupt" in line for line in process.stderr)
+            if "n_jobs" in workers:  # a client's workers are the caller's to stop
+                process.wait(timeout=120)
         finally:
             process.kill()

@@ -49,6 +49,9 @@ def test_predictions_are_the_estimators_and_columns_are_matched_by_name():
         (lambda: predict(TABLE.drop(columns="f3")), "has no column 'f3'"),
         (lambda: predict(TABLE.replace("s1", "new")), "does not know the subject 'new'"),
         (lambda: main(["predict", "model.npz", "segments.csv", "-o", "segments.csv"]), "is an input"),
+        (lambda: main(["fit", "--restriction", "F2", "-o", "config.yaml"]), "is an input"),
+        (lambda: main(["fit", "--restriction", "F2", "-o", "./segments.csv"]), "is an input"),
+        (lambda: main(["predict", "model.npz", "segments.csv", "-o", "model.npz"]), "is an input"),
         (lambda: main(["fit", "-o", "other.npz"]), "Name a restriction"),
         (lambda: main(["fit", "--restriction", "F2", "--forest-size", "0", "-o", "other.npz"]), "--forest-size"),
     ],
@@ -57,6 +60,12 @@ def test_mistakes_get_a_message(call, message, capsys):
     with pytest.raises(SystemExit):
         call()
     assert message in capsys.readouterr().err
+
+
+def test_signed_numbers_stay_numbers_and_formulas_stay_text():
+    TABLE.replace({"a": "-1", "b": "+1", "c": "-1+1"}).to_csv("segments.csv", index=False)
+    main(["fit", "--restriction", "F2", "-o", "model.npz"])
+    assert set(predict(TABLE)["predicted"]) == {"-1", "+1", "'-1+1"}
 
 
 def test_no_broken_index_reaches_the_kernel():

@@ -46,7 +46,7 @@ def run(table, keep=slice(None), **changes):
         Path("recipe.json").write_text(json.dumps(study.recipes[cell.recipe]))
         output = Path(cell.path(study.results))
         make_cell(Path("segments.npz"), Path("recipe.json"), cell.place, output, nullcontext(serial))
-    write_results(study, study.cells[keep], study.results)
+    write_results(study, {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}, study.results)
     return Path("results/report.html").read_text(encoding="utf-8")
 
 

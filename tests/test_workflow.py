@@ -7,6 +7,8 @@ import pytest
 import samples
 
 from mixedwood.cells import ENGINE
+from mixedwood.cli import main
+from mixedwood.strategies import STRATEGIES
 from studies import ROOT, SMALL, Folder
 
 F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
@@ -57,11 +59,13 @@ def test_a_run_makes_cells_logs_tables_and_figures(finished):
 
 def test_nothing_is_redone_after_touching_resaving_or_commenting(study):
     assert "Nothing to be done" in study.snakemake()
-    samples.frame().to_csv(study.path / "segments.csv", sep=";", decimal=",")
+    samples.frame().to_csv(study.path / "segments.csv", sep=";", decimal=",", index=False)
     for name in ("config.yaml", "Snakefile"):
         with (study.path / name).open("a") as file:
             file.write("# a comment\n")
     assert "Nothing to be done" in study.snakemake()
+    samples.frame().to_csv(study.path / "segments.csv")
+    assert study.redone() == set() and b"row index" in study.contents("tables")["data.txt"]
 
 
 def test_a_deleted_cell_alone_is_redone(study):
@@ -125,7 +129,7 @@ def test_an_edited_restriction_redoes_its_cells_even_without_snakemakes_records(
     assert study.redone() == F2_CELLS
     shutil.rmtree(study.path / ".snakemake")
     study.configure()
-    assert study.redone() == F2_CELLS
+    assert study.computed() == set()
     assert study.contents() == before
 
 
@@ -156,13 +160,23 @@ def test_two_threads_give_the_same_files(study):
     assert study.contents() == before
 
 
-def test_a_cut_off_or_foreign_cell_is_named(study):
-    files = study.files()
-    files["all/20/1/F2.json"].write_bytes(files["all/20/1/F2.json"].read_bytes()[:200])
-    assert "all/20/1/F2.json is cut off" in study.snakemake(fails=True)
-    assert "rm -- results/cells/all/20/1/F2.json" in study.run("mixedwood", "status")
-    shutil.copy(files["all/20/2/F2.json"], files["all/20/1/F2.json"])
-    assert "all/20/1/F2.json was made from other data or settings" in study.snakemake(fails=True)
+def test_a_cut_off_or_foreign_cell_is_made_again_and_a_newer_format_is_refused(study):
+    before, files = study.contents(), study.files()
+    files["all/20/1/F2.json"].write_bytes(before["all/20/1/F2.json"][:200])
+    assert "all/20/1/F2.json is cut off" in study.run("mixedwood", "status")
+    shutil.copy(files["all/20/2/individual.json"], files["all/20/1/individual.json"])
+    assert study.redone() == {"all/20/1/F2.json", "all/20/1/individual.json"} and study.contents() == before
+    files["all/20/1/F2.json"].write_text('{"format": 2}')
+    assert "all/20/1/F2.json has format 2" in study.snakemake(fails=True)
+
+
+@pytest.mark.parametrize("strategy", sorted(set(STRATEGIES) - {"fixed"}))
+def test_a_lone_subject_can_be_planned_under_every_strategy(tmp_path, monkeypatch, capsys, strategy):
+    monkeypatch.chdir(tmp_path)
+    samples.frame(sizes=[9]).to_csv("segments.csv", index=False)
+    Folder(tmp_path).configure(restrictions={"alone": {"strategy": strategy}})
+    main(["plan"])
+    assert "2 of 2 cells to run" in capsys.readouterr().out
 
 
 def test_a_studys_config_replaces_the_default(tmp_path):

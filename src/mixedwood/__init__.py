@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mixedwood.estimators import ForestClassifier, MixedForestClassifier
     from mixedwood.selector import AdaBoostSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AdaBoostSelector", "ForestClassifier", "MixedForestClassifier", "jackknife"]
 
 # Imported on first use: scikit-learn takes a second to load, which no cell job should pay.

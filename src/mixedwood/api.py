@@ -1,6 +1,8 @@
 """One cell from Python."""
 
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,22 +15,37 @@ from mixedwood.arguments import LAYOUT, ONE_SUBJECT, as_forest_size, as_names, a
 from mixedwood.cohort import Cohort, HoldOut
 from mixedwood.config import make_strategy, validate
 from mixedwood.crossval import cross_validate
-from mixedwood.errors import check_known
-from mixedwood.workers import Workers
+from mixedwood.errors import InputError, check_known, listing
+from mixedwood.workers import Workers, listening
 
 QUIET_SECONDS = 2
 
 
-def _counted(workers: Workers, bar: tqdm) -> Workers:
-    """A search finds out as it goes which forests it needs, so the bar's total grows."""
+@contextmanager
+def _progress_bar(workers: Workers, shown: bool) -> Iterator[Workers]:
+    """The same workers, with a bar of their forests. One forest can take long, so the trees are counted too."""
+    trees, lock = 0, threading.Lock()
+
+    def count_trees(grown: int) -> None:
+        nonlocal trees
+        with lock:
+            trees += grown
+            bar.set_postfix_str(f"{trees:,} trees", refresh=False)
+            bar.update(0)
 
     def run(task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterable[Any]:
+        # A search finds out as it goes which forests it needs, so the total grows.
         bar.total = (bar.total or 0) + len(jobs)
         for result in workers(task, shared, jobs):
-            bar.update()
+            with lock:
+                bar.update()
             yield result
 
-    return run
+    with (
+        tqdm(total=0, unit="forest", delay=QUIET_SECONDS, miniters=0, disable=not shown) as bar,
+        listening(count_trees),
+    ):
+        yield run
 
 
 def jackknife(
@@ -65,14 +82,16 @@ def jackknife(
     segments = as_segments(features, labels, names, () if blocks is None else as_names(blocks, "blocks", len(y))[0])
     wanted = segments.classes if classes is None else list(dict.fromkeys(map(str, classes)))
     check_known("class", wanted, label_of)
+    if len(wanted) < 2:
+        raise InputError(f"A jackknife needs two classes or more, and there is only {listing(wanted)}.")
     method.check(list(subject_of))
     cohort, workers = Cohort.of(segments, wanted), as_workers(n_jobs)
     if client is not None:
         from mixedwood.clusters import DaskWorkers  # Dask is slow to import
 
         workers = DaskWorkers(client)
-    with tqdm(total=0, unit="forest", delay=QUIET_SECONDS, disable=not progress) as bar:
-        outcome = cross_validate(cohort, method, kind, size, as_seed(random_state), _counted(workers, bar))
+    with _progress_bar(workers, progress) as workers:
+        outcome = cross_validate(cohort, method, kind, size, as_seed(random_state), workers)
 
     folds = pd.DataFrame(
         {

@@ -11,11 +11,11 @@ import numba
 import numpy as np
 
 from mixedwood import __version__
-from mixedwood.cells import FORMAT, describe
+from mixedwood.cells import FORMAT, cell_key, describe
 from mixedwood.cohort import Cohort
 from mixedwood.crossval import cross_validate
 from mixedwood.files import write_text
-from mixedwood.joblog import sign_off
+from mixedwood.joblog import announce_cell, sign_off
 from mixedwood.kernel.jit import CACHE
 from mixedwood.segments import Segments
 from mixedwood.simulate import simulate_cohort
@@ -77,6 +77,7 @@ def make_cell(
     segments: Path, recipe_file: Path, place: dict[str, int], output: Path, staff: AbstractContextManager[Workers]
 ) -> None:
     recipe = json.loads(recipe_file.read_bytes())
+    announce_cell(cell_key(recipe, place))
     is_selection = "protocol" in recipe
     _compile_once(_rehearse_selection if is_selection else _rehearse_forests)
     compute: Any = selection_results if is_selection else forest_results

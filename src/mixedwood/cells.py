@@ -1,6 +1,6 @@
 """Cell files: one jackknife's results, and what produced them. docs/outputs.md gives the format."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,17 +9,21 @@ import numpy as np
 
 from mixedwood.cohort import Cohort
 from mixedwood.errors import InputError
+from mixedwood.files import checksum
 
 if TYPE_CHECKING:
     from mixedwood.crossval import Outcome
 
 FORMAT = 1
+FOREST_DATA = "forests"  # the name of the data set that all forest cells share
 # Raise this in a release that changes any cell's numbers: every study then redoes its cells.
 ENGINE = 1
+FOREST_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
+SELECTION_PARTS = {"versions", "recipe", "place", "folds", "cases", "features"}
 
 
-class OutdatedCell(InputError):
-    """The file is sound, but the data or config have changed since."""
+class DamagedCell(InputError):
+    """The file is cut off, or is no cell at all."""
 
 
 class ForestCell(NamedTuple):
@@ -33,6 +37,10 @@ class ForestCell(NamedTuple):
     @property
     def recipe(self) -> str:
         return f"cells/{self.problem}/{self.restriction}"
+
+    @property
+    def dataset(self) -> str:
+        return FOREST_DATA
 
     @property
     def place(self) -> dict[str, int]:
@@ -52,6 +60,10 @@ class SelectionCell(NamedTuple):
         return f"selection/{self.name}/{self.protocol}"
 
     @property
+    def dataset(self) -> str:
+        return selection_dataset(self.name)
+
+    @property
     def place(self) -> dict[str, int]:
         return {"seed": int(self.seed)}
 
@@ -60,6 +72,31 @@ class SelectionCell(NamedTuple):
 
 
 Cell = ForestCell | SelectionCell
+
+
+def selection_dataset(name: str) -> str:
+    return f"selection/{name}"
+
+
+def cell_key(recipe: dict[str, Any], place: dict[str, int]) -> str:
+    """Cells with the same key have the same numbers, whatever their problems and restrictions are called."""
+    return checksum([recipe, place])
+
+
+def _is_number(text: str) -> bool:
+    return text.isdecimal() and text == str(int(text))
+
+
+def cells_on_disk(results: Path, suffix: str) -> Iterator[tuple[Cell, Path]]:
+    """Every file whose path is that of some cell."""
+    for path in results.glob(f"cells/*/*/*/*{suffix}"):
+        problem, size, seed = path.parts[-4:-1]
+        if _is_number(size) and _is_number(seed):
+            yield ForestCell(problem, int(size), int(seed), path.stem), path
+    for path in results.glob(f"selection/*/*/*{suffix}"):
+        name, seed = path.parts[-3:-1]
+        if _is_number(seed):
+            yield SelectionCell(name, int(seed), path.stem), path
 
 
 def log_path(cell: Cell, results: Path) -> str:
@@ -124,11 +161,13 @@ def read_cell(path: Path | str, skip: Collection[str] = ()) -> dict[str, Any]:
     try:
         parts = msgspec.json.decode(Path(path).read_bytes(), type=dict[str, msgspec.Raw])
         content = {name: msgspec.json.decode(part) for name, part in parts.items() if name not in skip}
-        version = content["format"]
+        version = int(content["format"])
     except OSError as error:
         raise InputError(f"Cannot read the cell {path}: {error.strerror}.") from error
-    except (msgspec.DecodeError, ValueError, KeyError) as error:
-        raise InputError(f"The cell {path} is cut off or damaged. Delete it and run again.") from error
+    except (msgspec.DecodeError, ValueError, TypeError, KeyError) as error:
+        raise DamagedCell(f"The cell {path} is cut off or damaged.") from error
     if version != FORMAT:
         raise InputError(f"The cell {path} has format {version}; this release reads {FORMAT}. Upgrade mixedwood.")
+    if not any(parts.keys() >= wanted for wanted in (FOREST_PARTS, SELECTION_PARTS)):
+        raise DamagedCell(f"The cell {path} lacks some of its parts.")
     return content

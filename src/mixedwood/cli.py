@@ -13,10 +13,13 @@ if TYPE_CHECKING:
 
 
 def _study(args: argparse.Namespace) -> "Study":
-    from mixedwood.config import read_config
+    from mixedwood.config import DEFAULT_FILE, read_config
+    from mixedwood.sources import gather_inputs
     from mixedwood.study import Study
 
-    return Study(read_config(args.configfile))
+    files = [Path(name) for name in args.configfile] or [DEFAULT_FILE]
+    config = read_config(files)
+    return Study(config, gather_inputs(config, files))
 
 
 def init(args: argparse.Namespace) -> str:
@@ -50,10 +53,10 @@ def status(args: argparse.Namespace) -> str:
 def partial(args: argparse.Namespace) -> str:
     """make tables, figures and a report of the cells finished so far"""
     from mixedwood.outputs import write_results
-    from mixedwood.status import standing
+    from mixedwood.survey import Survey
 
     study = _study(args)
-    done = [cell for cell in study.cells if standing(study, cell).state == "done"]
+    done = Survey(study).done
     if not done:
         raise InputError("No cell is finished yet.")
     folder, notice = study.results / "partial", f"PARTIAL: {len(done)} of {len(study.cells)} cells."

@@ -5,20 +5,22 @@ import os
 import pickle
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import dask
-from distributed import Client, Future, LocalCluster
+from distributed import Client, Future, LocalCluster, get_worker
 
 from mixedwood.config import Dask
 from mixedwood.errors import InputError
-from mixedwood.workers import serial
+from mixedwood.workers import current_listener, listening, serial
 
 # Dask spends a millisecond on a task, about as long as a small forest takes, so jobs travel in bundles.
 MAX_TASKS = 512
+REPORT_SECONDS = 1
 # `dashboard=False` still serves pages on every interface. So they are bound to loopback, and have no routes.
 PRIVATE = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 SETTINGS = {
@@ -28,8 +30,21 @@ SETTINGS = {
 }
 
 
-def _run_bundle(jobs: Sequence[tuple], task: Callable[..., Any], shared: Any) -> list:
-    return list(serial(task, shared, jobs))
+def _run_bundle(jobs: Sequence[tuple], task: Callable[..., Any], shared: Any, topic: str) -> list:
+    """A bundle that takes long sends word of its trees to the client."""
+    untold, last_told = 0, time.monotonic()
+
+    def tell_client(trees: int) -> None:
+        nonlocal untold, last_told
+        untold += trees
+        if time.monotonic() - last_told > REPORT_SECONDS:
+            get_worker().log_event(topic, untold)
+            untold, last_told = 0, time.monotonic()
+
+    with listening(tell_client):
+        results = list(serial(task, shared, jobs))
+    get_worker().log_event(topic, untold)
+    return results
 
 
 class DaskWorkers:
@@ -45,12 +60,17 @@ class DaskWorkers:
             self._sent = shared, self.client.submit(pickle.loads, pickle.dumps(shared), pure=False)
         size = len(jobs) // MAX_TASKS + 1
         bundles = [jobs[first : first + size] for first in range(0, len(jobs), size)]
-        futures = self.client.map(_run_bundle, bundles, task=task, shared=self._sent[1], pure=False)
+        topic, listener = f"trees-{self._sent[1].key}", current_listener()
+        if listener:
+            self.client.subscribe_topic(topic, lambda event: listener(event[1]))
+        futures = self.client.map(_run_bundle, bundles, task=task, shared=self._sent[1], topic=topic, pure=False)
         try:
             for future in futures:
                 yield from self._result(future)
         finally:
             self.client.cancel(futures)
+            if listener:
+                self.client.unsubscribe_topic(topic)
 
     def _result(self, future: Future) -> list:
         while True:

@@ -27,6 +27,7 @@ from mixedwood.protocols import Boosting, Protocol
 from mixedwood.spelling import tidy
 from mixedwood.strategies import STRATEGIES, Strategy, option_names
 
+DEFAULT_FILE = Path("config.yaml")
 MAX_TREES, MAX_SEEDS = 1_000_000, 10_000
 OVERFIT_FIGURES = {"optimism": "Held-out less inner error", "brier": "Brier score", "alpha": "Mean α"}
 OWN_FIGURES = {"spectra", "selection_sizes", "selection_rounds", *OVERFIT_FIGURES}
@@ -293,7 +294,7 @@ def _overlay(base: object, top: object) -> object:
 
 def read_config(paths: Sequence[Path | str] = (), overrides: Mapping[str, object] | None = None) -> Config:
     """These files, each laid over the one before, and then `overrides`. config.yaml is read only if none is given."""
-    paths = paths or ["config.yaml"]
+    paths = paths or [DEFAULT_FILE]
     content: object = {}
     for layer in [*(_read_yaml(Path(path)) for path in paths), dict(overrides or {})]:
         content = _overlay(content, layer)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,17 +41,19 @@ def _donor_sets(cohort: Cohort, strategy: Strategy, folds: int) -> tuple[Counter
     others = dict(zip(cohort.subjects[1:], cohort.everyone[1:], strict=True))
     proposals = strategy.propose(Recipient(others, lambda _base, _best_first: list(others.values())))
     forests: Counter[int] = Counter()
-    sets, tried = next(proposals), 0
+    replies: Any = None
+    tried = 0
     for step in range(subjects):
+        try:
+            sets = proposals.send(replies)
+        except StopIteration:
+            break
+        replies = [0] * len(sets)
         for size in filter(None, map(len, sets)):
             # Each member needs a version of the set without them. Folds that rank or search differ besides.
             versions = subjects * 3**step if step else (size + 1) * (2 if strategy.needs_scores else 1)
             forests[size] = min(forests[size] + min(math.ceil(versions), folds), math.comb(subjects, size))
             tried += 1
-        try:
-            sets = proposals.send([0] * len(sets))
-        except StopIteration:
-            break
     return forests, tried
 
 

@@ -61,6 +61,8 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         self.forest_ = [batch.trees for batch in batches]
         importance = np.sum([batch.importance for batch in batches], axis=0)
         self.feature_importances_ = importance / (importance.sum() or 1)
+        for of_an_earlier_fit in ("oob_decision_function_", "oob_score_"):
+            self.__dict__.pop(of_an_earlier_fit, None)
         if self.oob_score:
             votes = forests.votes((0,), (0,), workers)
             right = (decide(votes, forests.luck) == labels)[votes.any(axis=0)]

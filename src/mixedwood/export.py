@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from mixedwood.files import write_text
 
+SIGNED_NUMBER = re.compile(r"[+-](\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -16,14 +18,21 @@ LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
 }
 
 
+def _as_text(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front. A number, such as -1, is none."""
+    if isinstance(value, str) and value.startswith(tuple("=+-@")) and not SIGNED_NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
+
+
 def write_csv(path: Path, table: pd.DataFrame, notice: str = "") -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     table = table.assign(notice=notice) if notice else table
     texts = table.select_dtypes(["object", "string"])
-    formulas = {
-        text: f"'{text}" for name in texts for text in texts[name].unique() if str(text).startswith(tuple("=+-@"))
-    }
-    write_text(path, (table.replace(formulas) if formulas else table).to_csv(index=False))
+    distinct = {text for name in texts for text in texts[name].dropna().unique()}
+    formulas = {text: _as_text(text) for text in distinct if _as_text(text) != text}
+    if formulas:
+        table = table.replace(formulas)
+    write_text(path, table.rename(columns=_as_text).to_csv(index=False))
 
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str], separator: str) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -31,7 +31,17 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 
 def checksum(content: object) -> str:
     """A name for a file that is made from this JSON content."""
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def content_checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def is_one_of(path: Path, files: Iterable[Path]) -> bool:
+    """Whether writing to `path` would replace one of these files, under whatever name or link."""
+    return path.exists() and any(file.exists() and path.samefile(file) for file in files)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,6 +1,6 @@
 """All the tables of the forests' cells."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from mixedwood import inference
@@ -13,7 +13,7 @@ from mixedwood.verdicts import baseline_of
 
 
 class Findings:
-    def __init__(self, study: Study, cells: Sequence[ForestCell], notice: str) -> None:
+    def __init__(self, study: Study, cells: Mapping[ForestCell, Path], notice: str) -> None:
         self.study, self.notice = study, notice
         self.gathered = Gathered(study, cells)
         self.errors = inference.contributions(self.gathered.subjects)

@@ -10,7 +10,7 @@ from mixedwood.kernel.draws import random_key
 from mixedwood.kernel.growing import Batch, Trees, grow_trees, rank_features
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.voting import cast_ballots, tally
-from mixedwood.workers import Workers, serial, stop_if_abandoned
+from mixedwood.workers import Workers, report_trees, serial, stop_if_abandoned
 
 # Trees are grown, polled and dropped in batches of about this many bagged cases, which bounds the memory.
 BATCH_CASES = 100_000
@@ -61,7 +61,9 @@ class Forests:
 
     def grow(self, key: np.uint64, cases: np.ndarray, bag_size: int, first: int, count: int) -> Batch:
         stop_if_abandoned()
-        return self.kept.get((key, first)) or grow_trees(self.training, cases, bag_size, key, first, count)
+        batch = self.kept.get((key, first)) or grow_trees(self.training, cases, bag_size, key, first, count)
+        report_trees(count)
+        return batch
 
     def trees(self, group: Group) -> Iterator[Trees]:
         key, cases = self.key("forest", group), self.cohort.cases(group)

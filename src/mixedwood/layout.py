@@ -1,29 +1,34 @@
-"""The files that Snakemake makes of a study, and the recipes through which it knows what to redo.
+"""What the Snakefile asks for, and why.
 
-A recipe is a small JSON file, named by the checksum of its content, that its cells take as input. An edit
-that matters gives a new name, so those cells are redone; any other edit gives the same name. Unlike
-Snakemake's own check of parameters, this survives the loss of the .snakemake folder.
+Snakemake goes by file times, and we go by content. So every run has a `tidy` job whose output is new, and whatever
+is missing or outdated takes that output as its input. What is right already has no input, and is not asked for.
 """
 
-import json
 import shlex
+import shutil
 import sys
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mixedwood.cells import Cell
-from mixedwood.config import OVERFIT_FIGURES, Config, Recordings
+from mixedwood.config import Config
+from mixedwood.costs import Cost
 from mixedwood.files import checksum
+from mixedwood.receipts import read_receipts
+from mixedwood.snapshot import Snapshot
+from mixedwood.sources import gather_inputs
 from mixedwood.study import Study
+from mixedwood.survey import Survey
+from mixedwood.tidying import Tidying
 
 WORKFLOW = (Path(__file__).parent / "workflow").resolve()
-KINDS = ["pdf", "png"]
+RUNS = Path(".snakemake/mixedwood/runs")
 
 
 def shell_prefix(config: Config, in_conda: bool) -> str:
-    """Bash that defines `run_script NAME ARGUMENTS`, with its braces doubled for Snakemake.
-
-    Where the package lies and who does the work change no result. As `params` they would redo every cell.
-    """
+    """Bash that defines `run_script NAME ARGUMENTS`, with its braces doubled for Snakemake."""
     python = [sys.executable, "-P"]
     if in_conda:
         # A rule's environment has the dependencies only. This package goes last, so as to shadow none of them.
@@ -39,32 +44,76 @@ def shell_prefix(config: Config, in_conda: bool) -> str:
     return "".join(f"{line}; " for line in lines).replace("{", "{{").replace("}", "}}")
 
 
-def _paths(config: Config, tables: list[str], figures: list[str]) -> list[str]:
-    names = [f"tables/{name}" for name in tables] + [f"figures/{name}.{kind}" for name in figures for kind in KINDS]
-    return [f"{config.results}/{name}" for name in names]
+class Run:
+    """A run as one of its jobs sees it, when Snakemake reads the Snakefile again on a node."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.config = snapshot, snapshot.load_config()
+        self.tidied = str(snapshot.folder / "tidied")
+        self.recordings_read = str(snapshot.folder / "recordings_read")
+        self.claimed = str(snapshot.folder / "claimed")
+        self.unread_recordings: list[str] = []
+
+    @classmethod
+    def join(cls, config_file: Path) -> "Run":
+        return cls(Snapshot(RUNS.joinpath(*config_file.parts[-3:-1])))
+
+    def cost(self, cell: Cell) -> Cost:
+        return self.snapshot.load_cost(cell)
 
 
-def data_summary_files(config: Config) -> list[str]:
-    raw = isinstance(config.data, Recordings)
-    return _paths(config, ["data.txt"] + ["segments.csv"] * raw, ["spectra"] * raw)
+class NewRun(Run):
+    """A run as the user's own Snakemake sees it. Its snapshot lasts as long as that process, unless it is killed."""
+
+    def __init__(self, config: Config, config_files: Sequence[Path]) -> None:
+        self.inputs = gather_inputs(config, config_files)
+        runs = RUNS / checksum(str(config.results.resolve()))
+        runs.mkdir(parents=True, exist_ok=True)
+        self._folder = TemporaryDirectory(dir=runs, ignore_cleanup_errors=True)
+        snapshot = Snapshot(runs / Path(self._folder.name).name)
+        snapshot.save_config(config)
+        super().__init__(snapshot)
+        unread = {output: job for output, job in self.inputs.recording_jobs.items() if not Path(output).exists()}
+        snapshot.save_recording_jobs(unread)
+        self.unread_recordings = list(unread)
+
+    @cached_property
+    def study(self) -> Study:
+        return Study(self.config, self.inputs)
+
+    @cached_property
+    def tidying(self) -> Tidying:
+        return Tidying(Survey(self.study))
+
+    @cached_property
+    def right_files(self) -> set[str]:
+        """The cells and outputs that need no job."""
+        survey = self.tidying.survey
+        cells = set(survey.done) - set(survey.misplaced)
+        return {cell.path(self.config.results) for cell in cells} | set(map(str, self.tidying.current))
+
+    def cost(self, cell: Cell) -> Cost:
+        return self.study.cost(cell)
+
+    def cell_files(self, also_finished: bool) -> list[str]:
+        """A misplaced cell is never listed, since it is the `tidy` job that brings it."""
+        survey = self.tidying.survey
+        left_out = set(survey.misplaced if also_finished else survey.done)
+        return [cell.path(self.config.results) for cell in self.study.cells if cell not in left_out]
+
+    def targets(self, also_finished: bool) -> list[str]:
+        tidying = self.tidying
+        files = [*self.unread_recordings, *self.cell_files(also_finished), *map(str, tidying.to_make)]
+        if also_finished:
+            files += map(str, tidying.current)
+        if tidying.is_needed:
+            files.append(self.tidied)
+        # Snakemake always runs a rule that has no input. No job makes a receipt, so that leaves it nothing to do.
+        return files or [str(receipt.path) for receipt in read_receipts(self.config.results)]
 
 
-def result_files(config: Config) -> list[str]:
-    tables = [f"{name}.csv" for name in ("subjects", "summary", "comparisons", "overfit", "trends")]
-    forests = _paths(config, [*tables, "summary.md", "summary.tex"], [*config.figures, *OVERFIT_FIGURES])
-    selection = _paths(config, ["selection.csv", "selected_features.csv"], ["selection_sizes", "selection_rounds"])
-    return forests * bool(config.restrictions) + selection * bool(config.selection) + [f"{config.results}/report.html"]
-
-
-class Layout:
-    def __init__(self, study: Study) -> None:
-        self.study, results = study, study.results
-        contents = study.recipes | {"study": study.snapshot()}
-        self.recipes = {name: f"{results}/recipes/{name}/{checksum(one)}.json" for name, one in contents.items()}
-        self.recipe_texts = {self.recipes[name]: json.dumps(one) for name, one in contents.items()}
-        self.cells = [cell.path(results) for cell in study.cells]
-        # Snakemake remakes a missing file only if it is a target, so the cells and recipes are listed too.
-        self.targets = [*self.recipe_texts, *self.cells, *data_summary_files(study.config), *result_files(study.config)]
-
-    def segments(self, cell: Cell) -> str:
-        return f"{self.study.results}/segments/{self.study.recipes[cell.recipe]['data']}.npz"
+def delete_other_snapshots(snapshot: Snapshot) -> None:
+    """Those that killed runs on the same results folder have left."""
+    for folder in snapshot.folder.parent.iterdir():
+        if folder.is_dir() and folder != snapshot.folder:
+            shutil.rmtree(folder, ignore_errors=True)

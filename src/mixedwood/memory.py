@@ -1,6 +1,5 @@
 """Remember what was found out about a file's content, so that large files are not read again at every command."""
 
-import hashlib
 import json
 import time
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from mixedwood.errors import InputError
-from mixedwood.files import checksum, write_text
+from mixedwood.files import checksum, content_checksum, write_text
 
 FOLDER = Path(".snakemake/mixedwood/files")
 # File times tick coarsely, on some disks by two seconds. A file younger than that could change again unnoticed.
@@ -30,18 +29,12 @@ def remembered(question: object, find_out: Callable[[], Answer]) -> Answer:
 
 def file_checksum(path: Path) -> str:
     """The SHA-256 of a file's content. It is read again only if its size, times or inode have changed."""
-
-    def read() -> str:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-
     try:
         status = path.stat()
         if time.time() - status.st_ctime < SETTLING_SECONDS:
-            return read()
+            return content_checksum(path)
         # No program can set a file's ctime, so an edit shows even if the mtime was put back.
-        return remembered(
-            [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino], read
-        )
+        signs = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+        return remembered(signs, lambda: content_checksum(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

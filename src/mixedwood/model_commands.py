@@ -1,5 +1,7 @@
 """`mixedwood fit` and `mixedwood predict`."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +11,12 @@ from mixedwood.cells import ForestCell
 from mixedwood.config import ForestSize, validate
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.export import write_csv
+from mixedwood.files import is_one_of
 from mixedwood.forests import Forests
 from mixedwood.mixture import Mixture, winners
 from mixedwood.model_file import About, Model, load_model, save_model
 from mixedwood.sheets import read_sheet
+from mixedwood.sidecar import check_same_extraction, sidecar_of
 from mixedwood.study import Study
 from mixedwood.workers import serial, threads
 
@@ -24,8 +28,8 @@ def _pick(what: str, name: str | None, known: list[str]) -> str:
     return name or known[0]
 
 
-def _refuse_to_overwrite(output: Path, *inputs: Path) -> None:
-    if output.exists() and any(map(output.samefile, inputs)):
+def _refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
+    if is_one_of(output, inputs):
         raise InputError(f"{output} is an input. Write to another file.")
 
 
@@ -33,7 +37,7 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
     config = study.config
     if not study.problems:
         raise InputError("The config has no restrictions, so there is no forest to fit.")
-    _refuse_to_overwrite(output, *([config.data.source] if config.data else []))
+    _refuse_to_overwrite(output, study.inputs.files)
     problem = _pick("problem", problem, list(study.problems))
     restriction = _pick("restriction", restriction, list(config.restrictions))
     cohort = study.cohort(problem)
@@ -47,6 +51,7 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
         features=study.segments.feature_names.tolist(),
         subject_column=config.data.subject if config.data else "subject",
         origin=study.recipes[ForestCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
+        extraction=json.loads(study.segments.extraction),
     )
     save_model(output, Model(about, mixture))
     lines = [
@@ -59,7 +64,8 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
 def predict(model_file: Path, table: Path, output: Path, subject: str | None) -> str:
     about, mixture = load_model(model_file)
     sheet = read_sheet(table, about.features[0] if subject else about.subject_column)
-    _refuse_to_overwrite(output, model_file, table)
+    _refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
+    check_same_extraction(about.extraction, table)
     subjects = np.full(len(sheet.rows), subject) if subject else sheet.text(about.subject_column)
     features = sheet.numbers(about.features)
     votes = mixture.votes(features, subjects, serial)

@@ -24,6 +24,7 @@ class About(BaseModel):
     features: Annotated[list[str], Field(min_length=1)]
     subject_column: str
     origin: dict[str, Any]  # the recipe and forest size
+    extraction: dict[str, Any] = {}  # how the features were made from recordings, if that is known
 
 
 class _Header(BaseModel):

@@ -1,6 +1,7 @@
 """Write the tables, figures and report of whichever cells are given."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import matplotlib
@@ -14,8 +15,12 @@ from mixedwood.export import write_csv
 from mixedwood.files import write_text
 from mixedwood.findings import Findings
 from mixedwood.inventory import describe_data
+from mixedwood.output_files import data_summary_files, result_files
+from mixedwood.receipts import write_receipt
 from mixedwood.selection_summary import rank_features, read_runs, summarise_selection
+from mixedwood.sidecar import write_sidecar
 from mixedwood.study import Study
+from mixedwood.tidying import delete_partial_results
 
 
 def write_data_summary(study: Study) -> None:
@@ -26,8 +31,10 @@ def write_data_summary(study: Study) -> None:
         table = pd.DataFrame({"subject": segments.subjects, "state": segments.labels, "block": segments.blocks})
         features = pd.DataFrame(segments.features, columns=segments.feature_names)
         write_csv(study.results / "tables/segments.csv", table.join(features))
+        write_sidecar(study.results / "tables/segments.csv", json.loads(segments.extraction))
         with matplotlib.rc_context(figures.STYLE):
             figures.save(figures.draw_spectra(study, study.config.data), study.results / "figures", "spectra")
+    write_receipt(study, data_summary_files(study.config))
 
 
 def _forest_figures(findings: Findings) -> dict[str, Figure]:
@@ -40,16 +47,17 @@ def _forest_figures(findings: Findings) -> dict[str, Figure]:
     }
 
 
-def write_results(study: Study, cells: Sequence[Cell], folder: Path, notice: str = "") -> None:
+def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice: str = "") -> None:
     """Fill `folder` with tables, figures and the report. `notice` goes on everything."""
+    delete_partial_results(study.results)
     findings, selection = None, {}
     drawn: dict[str, Figure] = {}
     with matplotlib.rc_context(figures.STYLE):
-        if forest_cells := [cell for cell in cells if isinstance(cell, ForestCell)]:
+        if forest_cells := {cell: path for cell, path in cells.items() if isinstance(cell, ForestCell)}:
             findings = Findings(study, forest_cells, notice)
             findings.write(folder / "tables")
             drawn |= _forest_figures(findings)
-        if runs := read_runs(study, [cell for cell in cells if isinstance(cell, SelectionCell)]):
+        if runs := read_runs(study, {cell: path for cell, path in cells.items() if isinstance(cell, SelectionCell)}):
             selection = {"selection": summarise_selection(study, runs), "selected_features": rank_features(study, runs)}
             drawn["selection_sizes"] = selection_figures.draw_sizes(study, runs, notice)
             drawn["selection_rounds"] = selection_figures.draw_rounds(study, runs, notice)
@@ -59,3 +67,4 @@ def write_results(study: Study, cells: Sequence[Cell], folder: Path, notice: str
         if isinstance(study.config.data, config.Recordings):
             images["spectra"] = figures.render(figures.draw_spectra(study, study.config.data))["png"]
     write_text(folder / "report.html", report.render(study, findings, selection, images, notice))
+    write_receipt(study, filter(Path.exists, result_files(study.config, folder)))

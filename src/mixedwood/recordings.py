@@ -67,3 +67,7 @@ def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Se
     """The segments of these jobs. One that has not run yet, as before `mixedwood check`, is done on the spot."""
     parts = [Segments.load(Path(output)) if Path(output).exists() else _extract(job) for output, job in jobs.items()]
     return _join(parts, named_classes)
+
+
+def extraction_settings(jobs: dict[str, dict]) -> dict:
+    return next(iter(jobs.values()))["data"]

@@ -90,7 +90,7 @@ def render(
         selection=selection,
         images=images,
         data=describe_data(study),
-        config=yaml.safe_dump(study.snapshot()["config"], sort_keys=False, allow_unicode=True, default_flow_style=None),
+        config=yaml.safe_dump(study.settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
         version=__version__,
         level=LEVEL,
         no_gain=NO_GAIN,

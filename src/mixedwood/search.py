@@ -11,10 +11,11 @@ from functools import partial
 import numpy as np
 
 from mixedwood.cohort import Group
+from mixedwood.errors import InputError
 from mixedwood.folds import Fold, Scoreboard
 from mixedwood.forests import Forests, Poll
 from mixedwood.kernel.deciding import decide, mixed_errors
-from mixedwood.strategies import Recipient, Strategy
+from mixedwood.strategies import Recipient, Strategy, group
 from mixedwood.workers import Workers, share_out
 
 
@@ -28,6 +29,7 @@ class Search:
         predicted = decide(own, luck)
         self.inner_cases = int(np.count_nonzero(predicted >= 0))
         self.inner_errors = self.inner_cases - int(np.count_nonzero(predicted == labels))
+        self.errors_alone = self.inner_errors
         self.donors: Group = ()
         self.share, self.lent_votes = 0, self.own_votes
         self.ties = 1  # candidates with the winner's inner error, the winner included
@@ -39,12 +41,15 @@ class Search:
         votes[:, self.fold.held_out] = 0
         return votes, held_out
 
-    def consider(self, offers: Iterable[tuple[Group, np.ndarray]]) -> list[int]:
+    def consider(self, offers: Iterable[tuple[Group, np.ndarray | None]]) -> list[int]:
         """Try these donors' votes at every α, and give each set's lowest error. A tie keeps the earlier winner."""
         # Counted again each round: keeping every fold's votes would take memory in the square of the cases.
         own, _ = self.split_votes()
         lowest = []
         for donors, lent in offers:
+            if lent is None:  # the empty set: the own forest alone
+                lowest.append(self.errors_alone)
+                continue
             errors = mixed_errors(own, lent, self.shares, self.whole, self.labels, self.luck).tolist()
             lowest.append(best := min(errors))
             if best < self.inner_errors:
@@ -69,7 +74,7 @@ def _collect_votes(
     """The votes of each set of donors on each subject who wants them."""
     audiences: dict[Group, set[int]] = defaultdict(set)
     for one, sets in wanted.items():
-        for donors in sets:
+        for donors in filter(None, sets):
             audiences[donors].add(one.fold.subject)
     # Large forests go first, so that workers finish together.
     jobs = [(donors, tuple(sorted(audiences[donors]))) for donors in sorted(audiences, key=len, reverse=True)]
@@ -80,12 +85,21 @@ def _collect_votes(
     return lent
 
 
+def _checked(donors: Iterable[int], others: set[int]) -> Group:
+    """A recipient among their own donors would bring the held-out cases into the fold."""
+    donors = group(donors)
+    if not others.issuperset(donors):
+        raise InputError(f"The strategy proposed the donors {donors}, but they must be among `recipient.others`.")
+    return donors
+
+
 def search(forests: Forests, folds: Sequence[Fold], strategy: Strategy, workers: Workers) -> list[Search]:
     poll = partial(share_out, workers, Forests.votes, forests)
     cohort, alphas, scores = forests.cohort, strategy.alphas(), Scoreboard(forests, poll)
     subjects = {fold.subject: cohort.span(fold.subject) for fold in folds}
     truth = {one: (cohort.labels[span], forests.luck[:, span].copy()) for one, span in subjects.items()}
     others = {one: {name: k for k, name in enumerate(cohort.subjects) if k != one} for one in subjects}
+    allowed = {one: set(others[one].values()) for one in subjects}
     searches = [Search(fold, *truth[fold.subject], alphas) for fold in folds]
     proposals = {
         one: strategy.propose(Recipient(others[one.fold.subject], partial(scores.by_score, one.fold)))
@@ -97,12 +111,12 @@ def search(forests: Forests, folds: Sequence[Fold], strategy: Strategy, workers:
         wanted = {}
         for one, reply in replies.items():
             try:
-                wanted[one] = [donors for donors in proposals[one].send(reply) if donors]
+                wanted[one] = [_checked(donors, allowed[one.fold.subject]) for donors in proposals[one].send(reply)]
             except StopIteration:
                 continue
         lent = _collect_votes(wanted, cohort.starts, poll)
         replies = {
-            one: one.consider((donors, lent[donors, one.fold.subject]) for donors in sets)
+            one: one.consider((donors, lent.get((donors, one.fold.subject))) for donors in sets)
             for one, sets in wanted.items()
         }
     return searches

@@ -44,6 +44,7 @@ class Segments:
     blocks: np.ndarray  # (cases,), or empty if there are none
     simulated: bool = False
     notes: tuple[str, ...] = ()  # on what reading left out or changed
+    extraction: str = "{}"  # JSON: how the features were made from recordings, if that is known
 
     @cached_property
     def classes(self) -> list[str]:
@@ -65,8 +66,7 @@ class Segments:
     def load(cls, path: Path) -> "Segments":
         try:
             with np.load(path) as arrays:
-                return cls(
-                    **{**arrays, "simulated": bool(arrays["simulated"]), "notes": tuple(arrays["notes"].tolist())}
-                )
+                plain = {name: arrays[name].item() for name in ("simulated", "extraction")}
+                return cls(**{**arrays, **plain, "notes": tuple(arrays["notes"].tolist())})
         except (BadZipFile, EOFError, ValueError) as error:
             raise InputError(f"{path} is damaged. Delete it and run again.") from error

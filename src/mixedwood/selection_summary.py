@@ -1,7 +1,8 @@
 """From the cells of feature selection to tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ RESAMPLES = 2000
 Runs = dict[tuple[str, str], list[dict[str, Any]]]  # by name and protocol, a cell for each seed
 
 
-def read_runs(study: Study, cells: Iterable[SelectionCell]) -> Runs:
+def read_runs(study: Study, cells: Mapping[SelectionCell, Path]) -> Runs:
     runs = defaultdict(list)
-    for cell in cells:
-        runs[cell.name, cell.protocol].append(study.read(cell))
+    for cell, path in cells.items():
+        runs[cell.name, cell.protocol].append(study.read(cell, path))
     return runs
 
 

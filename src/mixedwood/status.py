@@ -10,16 +10,16 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mixedwood.cells import Cell, OutdatedCell, log_path
-from mixedwood.errors import InputError
-from mixedwood.joblog import FINISHED, STARTED
+from mixedwood.cells import Cell, log_path
+from mixedwood.joblog import FINISHED, STARTED, is_of_another_cell
 from mixedwood.study import Study
+from mixedwood.survey import Survey
 
 SLURM_LOGS = Path(".snakemake/slurm_logs")
 
 
 class Standing(NamedTuple):
-    state: str  # done, running, missing, failed or damaged
+    state: str  # done, running, missing or failed
     cause: str = ""
 
 
@@ -55,25 +55,26 @@ def _cause(log: str, started: re.Match[str] | None) -> str:
     return errors[-1] if errors else "It was killed: cancelled, or out of memory or time."
 
 
-def standing(study: Study, cell: Cell) -> Standing:
-    log = Path(log_path(cell, study.results))
-    if Path(cell.path(study.results)).exists():
-        try:
-            study.read(cell, skip=("folds", "cases"))
-        except OutdatedCell:
-            return Standing("missing")
-        except InputError as error:
-            return Standing("damaged", str(error))
+def _standing(survey: Survey, cell: Cell) -> Standing:
+    if cell in survey.done:
         return Standing("done")
-    text = log.read_text(errors="replace") if log.exists() else None
-    if text is None or FINISHED.search(text):  # it never ran, or its file was deleted
+    if cell in survey.damaged:
+        return Standing("failed", survey.damaged[cell])
+    log = Path(log_path(cell, survey.study.results))
+    if not log.exists():
+        return Standing("missing")
+    text = log.read_text(errors="replace")
+    if FINISHED.search(text) or is_of_another_cell(text, survey.study.key(cell)):
         return Standing("missing")
     started = STARTED.search(text)
-    return Standing("running") if started and _is_running(started) else Standing("failed", _cause(text, started))
+    if started and _is_running(started):
+        return Standing("running")
+    return Standing("failed", _cause(text, started))
 
 
 def describe_status(study: Study, config_options: list[str]) -> str:
-    standings = {cell: standing(study, cell) for cell in study.cells}
+    survey = Survey(study)
+    standings = {cell: _standing(survey, cell) for cell in study.cells}
     counts = Counter(one.state for one in standings.values())
     faults = [(cell, one) for cell, one in standings.items() if one.cause]
     lines = [
@@ -89,8 +90,6 @@ def describe_status(study: Study, config_options: list[str]) -> str:
     if counts["done"] == len(standings):
         return lines[0]
     lines.append("\nOnce no job is running, this runs what is missing or failed, and nothing else:")
-    if damaged := [cell.path(study.results) for cell, fault in faults if fault.state == "damaged"]:
-        lines.append(f"  {shlex.join(['rm', '--', *damaged])}")
     if any(Path(".snakemake/locks").glob("*")):
         lines.append(f"  {shlex.join(['snakemake', '--unlock', *config_options])}  # only if Snakemake was killed")
     lines.append(f"  {shlex.join(['snakemake', '--profile', 'slurm', *config_options])}  # or --cores N, to run here")
@@ -99,9 +98,8 @@ def describe_status(study: Study, config_options: list[str]) -> str:
 
 def describe_plan(study: Study) -> str:
     costs = defaultdict(list)
-    for cell in study.cells:
-        if standing(study, cell).state != "done":
-            costs[cell.recipe.removeprefix("cells/")].append(study.cost(cell))
+    for cell in Survey(study).to_run:
+        costs[cell.recipe.removeprefix("cells/")].append(study.cost(cell))
     every = [cost for group in costs.values() for cost in group]
     width = max(map(len, [*costs, "total"]))
     lines = [f"{'':{width}}  cells  CPU-hours  longest request  largest request"]

@@ -10,11 +10,12 @@ import numpy as np
 from annotated_types import Ge, Gt, Le, Lt, MinLen
 
 from mixedwood.cohort import Group
-from mixedwood.errors import check_known
+from mixedwood.errors import InputError, check_known
 
 # Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
 Proposals = Generator[list[Group], list[int], None]
 
+SMALLEST_ALPHA = 0.001
 STRATEGIES: dict[str, type["Strategy"]] = {}
 
 
@@ -26,7 +27,7 @@ class Recipient(NamedTuple):
 
 
 def group(subjects: Iterable[int]) -> Group:
-    return tuple(sorted(subjects))
+    return tuple(sorted(set(subjects)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +64,22 @@ def option_names(*strategies: type[Strategy]) -> list[str]:
 @dataclass(frozen=True, kw_only=True)
 class Mixing(Strategy):
     max_alpha: Annotated[float, Ge(0), Le(1)] = 1.0
-    alpha_step: Annotated[float, Ge(0.001), Le(1)] = 0.1
+    alpha_step: Annotated[float, Ge(SMALLEST_ALPHA), Le(1)] = 0.1
+
+    def __post_init__(self) -> None:
+        if 0 < self.max_alpha < SMALLEST_ALPHA:
+            raise InputError(f"max_alpha must be 0, or at least {SMALLEST_ALPHA}; got {self.max_alpha}.")
+
+    def _step(self) -> float:
+        """A step beyond `max_alpha` would leave no weight but 0."""
+        return min(self.alpha_step, self.max_alpha) if self.max_alpha else self.alpha_step
 
     def alphas(self) -> tuple[np.ndarray, int]:
-        step, most = (Fraction(value).limit_denominator(1000) for value in (self.alpha_step, self.max_alpha))
+        step, most = (Fraction(value).limit_denominator(1000) for value in (self._step(), self.max_alpha))
         return step.numerator * np.arange(1, most // step + 1), step.denominator
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"alpha_step": self._step()}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from dataclasses import asdict
+from functools import cached_property
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -10,13 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from mixedwood.cells import ENGINE, Cell, ForestCell, OutdatedCell, SelectionCell, read_cell
+from mixedwood import __version__
+from mixedwood.cells import ENGINE, FOREST_DATA, Cell, ForestCell, SelectionCell, cell_key, read_cell, selection_dataset
 from mixedwood.cohort import Cohort, HoldOut
-from mixedwood.config import Config, validate
+from mixedwood.config import Config
 from mixedwood.costs import Cost, CostModel, selection_cost
 from mixedwood.errors import InputError, check_known
+from mixedwood.files import checksum, is_one_of
+from mixedwood.output_files import data_summary_files, result_files
 from mixedwood.segments import Segments
-from mixedwood.sources import read_forest_data, read_selection_data
+from mixedwood.sources import Inputs, all_datasets, gather_inputs
 
 MAX_CELLS = 200_000
 
@@ -24,9 +28,10 @@ MAX_CELLS = 200_000
 class Study:
     """Building one checks everything that can be known before a cell runs."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, inputs: Inputs | None = None) -> None:
         self.config, self.results = config, config.results
-        self.datasets: dict[str, Segments] = {}  # by checksum
+        self.inputs = inputs or gather_inputs(config)
+        self.datasets = all_datasets(config, self.inputs)
         self.recipes: dict[str, dict[str, Any]] = {}  # all that a cell's numbers depend on, but for its place
         self.problems: dict[str, list[str]] = {}
         self.forest_cells: list[ForestCell] = []
@@ -38,15 +43,24 @@ class Study:
         for name in config.selection:
             self._add_selection(name)
         self.cells: list[Cell] = [*self.forest_cells, *self.selection_cells]
+        self._check_outputs()
+
+    def reads(self, path: Path) -> bool:
+        return is_one_of(path, self.inputs.files)
+
+    def _check_outputs(self) -> None:
+        partial = result_files(self.config, self.results / "partial")
+        for path in [*data_summary_files(self.config), *result_files(self.config), *partial]:
+            if self.reads(path):
+                raise InputError(f"{path} is an input, and the study would write over it. Move it, or set `results`.")
 
     def _add_recipe(self, name: str, segments: Segments, **content: Any) -> None:
-        self.datasets[segments.digest] = segments
         recipe = {"engine": ENGINE, "data": segments.digest, "simulated": segments.simulated, **content}
         self.recipes[name] = json.loads(json.dumps(recipe))  # as it will read back from a cell
 
     def _add_forests(self) -> None:
         config = self.config
-        self.segments = segments = read_forest_data(config)
+        self.segments = segments = self.datasets[FOREST_DATA]
         self.problems = config.problems or {"all": segments.classes}
         self.hold_out: HoldOut = config.hold_out or ("block" if len(segments.blocks) else "case")
         axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(config.restrictions)]
@@ -73,7 +87,7 @@ class Study:
 
     def _add_selection(self, name: str) -> None:
         selection = self.config.selection[name]
-        self.selections[name] = segments = read_selection_data(name, selection)
+        self.selections[name] = segments = self.datasets[selection_dataset(name)]
         for protocol in selection.protocols:
             cells = [SelectionCell(name, seed, protocol) for seed in selection.seeds or self.config.seeds]
             self.selection_cells += cells
@@ -94,23 +108,24 @@ class Study:
             self._costs[cell.recipe] = CostModel(self.cohort(cell.problem), strategy, self.hold_out)
         return self._costs[cell.recipe].at(int(cell.forest_size))
 
-    def read(self, cell: Cell, skip: Collection[str] = ()) -> dict[str, Any]:
+    def key(self, cell: Cell) -> str:
+        return cell_key(self.recipes[cell.recipe], cell.place)
+
+    def read(self, cell: Cell, path: Path, skip: Collection[str] = ()) -> dict[str, Any]:
         """The cell's file, if it was made from today's data and config."""
-        path = cell.path(self.results)
         content = read_cell(path, skip)
         if (content["recipe"], content["place"]) != (self.recipes[cell.recipe], cell.place):
-            raise OutdatedCell(f"The cell {path} was made from other data or settings. Delete it and run again.")
+            raise InputError(f"The cell {path} has been replaced by one from other data or settings. Run again.")
         return content
 
-    def snapshot(self) -> dict[str, Any]:
-        """What a job needs to build this study again, whatever has happened to the config file since."""
-        config = self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask"})
-        return {"config": config, "data": list(self.datasets), "engine": ENGINE}
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The config, less the keys that only say who does the work."""
+        return self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask"})
 
-    @classmethod
-    def restore(cls, path: Path | str) -> "Study":
-        snapshot = json.loads(Path(path).read_bytes())
-        study = cls(validate(Config, snapshot["config"], str(path)))
-        if list(study.datasets) != snapshot["data"]:
-            raise InputError("The data changed during the run. Run again.")
-        return study
+    @cached_property
+    def fingerprint(self) -> str:
+        """A checksum of all that the tables, figures and report depend on."""
+        data = {name: [one.digest, one.notes, one.extraction] for name, one in self.datasets.items()}
+        # As text, since the order of the problems and restrictions is that of the tables' rows.
+        return checksum([__version__, json.dumps(self.settings), self.recipes, data])

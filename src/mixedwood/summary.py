@@ -1,7 +1,8 @@
 """From the forests' cell files to tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,14 +24,14 @@ def caption(study: Study) -> str:
 class Gathered:
     """What the tables need from these cells, each of which is read once."""
 
-    def __init__(self, study: Study, cells: Sequence[ForestCell]) -> None:
+    def __init__(self, study: Study, cells: Mapping[ForestCell, Path]) -> None:
         self.confusion: dict[Setting, np.ndarray] = {}  # (true, predicted) cases, summed over seeds
         self.lending: dict[Setting, list[np.ndarray]] = defaultdict(list)  # each seed's recipients, donors and cases
         self.versions: Counter[str] = Counter()
         subjects: dict[str, list] = {"name": [], "cases": [], "errors": []}
         measures, sizes = [], []
-        for cell in cells:
-            content = study.read(cell, skip=("folds", "cases"))
+        for cell, path in cells.items():
+            content = study.read(cell, path, skip=("folds", "cases"))
             totals, setting = content["totals"], (cell.problem, cell.restriction, int(cell.forest_size))
             for name, column in subjects.items():
                 column += content["subjects"][name]
@@ -39,7 +40,7 @@ class Gathered:
             self.confusion[setting] = self.confusion.get(setting, 0) + np.array(totals["confusion"])
             self.lending[setting].append(np.array(totals["lending"], np.int32))
             self.versions[", ".join(map(" ".join, content["versions"].items()))] += 1
-        places = pd.DataFrame(cells)[[*SETTING, "seed"]]
+        places = pd.DataFrame(list(cells))[[*SETTING, "seed"]]
         self.subjects = places.loc[places.index.repeat(sizes)].assign(**subjects).rename(columns={"name": "subject"})
         self.subjects.index = pd.RangeIndex(sum(sizes))
         self.measures = places.join(pd.DataFrame(measures, columns=MEASURES, dtype=float))

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol
 
+Listener = Callable[[int], None]
 _this_thread = threading.local()
 
 
@@ -20,8 +22,12 @@ def serial(task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iter
 
 def threads(count: int) -> Workers:
     def run(task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterator[Any]:
-        abandoned = threading.Event()
-        with ThreadPoolExecutor(count, initializer=setattr, initargs=(_this_thread, "abandoned", abandoned)) as pool:
+        abandoned, listener = threading.Event(), current_listener()
+
+        def start_thread() -> None:
+            _this_thread.abandoned, _this_thread.listener = abandoned, listener
+
+        with ThreadPoolExecutor(count, initializer=start_thread) as pool:
             try:
                 yield from pool.map(partial(task, shared), *zip(*jobs, strict=True))
             finally:
@@ -34,6 +40,25 @@ def stop_if_abandoned() -> None:
     """Only the main thread sees Ctrl-C. Long tasks call this, so that it need not wait for them."""
     if hasattr(_this_thread, "abandoned") and _this_thread.abandoned.is_set():
         raise CancelledError
+
+
+def current_listener() -> Listener | None:
+    return getattr(_this_thread, "listener", None)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Tell `listener` the number of trees in each batch that this thread or its workers grow."""
+    previous, _this_thread.listener = current_listener(), listener
+    try:
+        yield
+    finally:
+        _this_thread.listener = previous
+
+
+def report_trees(count: int) -> None:
+    if listener := current_listener():
+        listener(count)
 
 
 def share_out(workers: Workers, task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterable[Any]:

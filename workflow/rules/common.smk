@@ -1,27 +1,26 @@
 import json
 from functools import cache
 
-from snakemake.settings.types import DeploymentMethod
-
 from mixedwood import layout
 from mixedwood.cells import ForestCell, SelectionCell, log_path
-from mixedwood.config import Recordings, read_config
+from mixedwood.config import DEFAULT_FILE, read_config
 from mixedwood.errors import plain_errors
-from mixedwood.files import checksum
-from mixedwood.recordings import recording_jobs
-from mixedwood.study import Study
+from mixedwood.output_files import data_summary_files, result_files
 
-# There is no `configfile:` here, because Snakemake would merge it into the user's.
 with plain_errors():
-    CONFIG = read_config(workflow.overwrite_configfiles, workflow.config_settings.config)
-    RECORDINGS = recording_jobs(CONFIG.data, CONFIG.results) if isinstance(CONFIG.data, Recordings) else {}
+    if IN_A_JOB:
+        RUN = layout.Run.join(CONFIG_FILES[0])
+    else:
+        RUN = layout.NewRun(read_config(CONFIG_FILES, CONFIG_OVERRIDES), CONFIG_FILES or [DEFAULT_FILE])
+        hand_config_to_jobs(RUN.snapshot.config_file)
 
+CONFIG = RUN.config
 RESULTS = CONFIG.results
+SNAPSHOT = RUN.snapshot
 FOREST_CELL = ForestCell("{problem}", "{forest_size}", "{seed}", "{restriction}")
 SELECTION_CELL = SelectionCell("{name}", "{seed}", "{protocol}")
 ENV = str(layout.WORKFLOW / "envs/mixedwood.yaml")
 
-IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 shell.prefix(layout.shell_prefix(CONFIG, IN_CONDA))
 
 # Local Dask workers share the job's CPUs and memory. Those on SLURM are jobs of their own, and may queue.
@@ -31,23 +30,47 @@ QUEUE_MINUTES = round(DASK.timeout / 60) if DASK and DASK.cluster == "slurm" els
 
 
 @cache
-def files():
+def surveyed_run():
+    # The cells depend on what the recordings turn out to hold. A dry run reads them itself, as `mixedwood plan` does.
+    if RUN.unread_recordings and jobs_will_run():
+        checkpoints.recordings.get()
     with plain_errors():
-        return layout.Layout(Study(CONFIG))
+        RUN.tidying
+    return RUN
 
 
-# A table can be checked at once. Recordings have to become segments first.
-if not RECORDINGS:
-    files()
+@cache
+def save_snapshot():
+    run = surveyed_run()
+    if jobs_will_run():
+        with plain_errors():
+            SNAPSHOT.save_study(run.study)
 
 
 def targets(_wildcards):
-    done = checkpoints.recordings.get().output if RECORDINGS else []
-    return [*done, *files().targets]
+    return surveyed_run().targets(also_finished=finished_files_matter())
 
 
-def snapshot(_wildcards):
-    return files().recipes["study"]
+def unless_right(outputs):
+    """The input that makes a job run, or none if its outputs are right already."""
+    if IN_A_JOB:
+        return []
+    run = surveyed_run()
+    save_snapshot()
+    if not run.right_files.issuperset(map(str, outputs)):
+        return [RUN.tidied]
+    for file in outputs:
+        forget_provenance(file)
+    return []
+
+
+def tidy_input(_wildcards):
+    save_snapshot()
+    return [RUN.claimed]
+
+
+def results_input(_wildcards):
+    return unless_right(result_files(CONFIG)) + surveyed_run().cell_files(also_finished=finished_files_matter())
 
 
 def cell_of(wildcards):
@@ -55,12 +78,8 @@ def cell_of(wildcards):
 
 
 def cell_minutes(wildcards, attempt):
-    return files().study.cost(cell_of(wildcards)).minutes_to_request(attempt) + QUEUE_MINUTES
+    return RUN.cost(cell_of(wildcards)).minutes_to_request(attempt) + QUEUE_MINUTES
 
 
 def cell_megabytes(wildcards, attempt):
-    return files().study.cost(cell_of(wildcards)).megabytes_to_request(attempt) * (1 + PROCESSES)
-
-
-def recording_job(wildcards):
-    return RECORDINGS[f"{RESULTS}/recordings/{wildcards.checksum}.npz"]
+    return RUN.cost(cell_of(wildcards)).megabytes_to_request(attempt) * (1 + PROCESSES)

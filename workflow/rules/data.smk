@@ -1,6 +1,5 @@
+# The output is named by the content of the recording's files, so it needs no input to be made again.
 rule recording:
-    input:
-        lambda wildcards: list(recording_job(wildcards)["files"]),
     output:
         f"{RESULTS}/recordings/{{checksum}}.npz",
     log:
@@ -11,63 +10,51 @@ rule recording:
         runtime=lambda wildcards, attempt: 20 * attempt,
         mem_mb=lambda wildcards, attempt: 2000 * 2 ** (attempt - 1),
     params:
-        job=lambda wildcards: json.dumps(recording_job(wildcards)),
+        job=lambda wildcards: SNAPSHOT.recording_job_file(wildcards.checksum),
     shell:
         "run_script recording.py {params.job:q} {output:q} >{log:q} 2>&1"
 
 
-# The cells depend on what the recordings turn out to hold, so Snakemake plans them after this.
+# Every run on this results folder makes the first of these files, so Snakemake's lock keeps a second run out.
+rule claim:
+    output:
+        touch(SNAPSHOT.folder.parent / "claim"),
+        touch(RUN.claimed),
+    localrule: True
+
+
 checkpoint recordings:
     input:
-        list(RECORDINGS),
+        RUN.claimed,
+        RUN.unread_recordings,
     output:
-        touch(f"{RESULTS}/recordings/{checksum(list(RECORDINGS))}.done"),
+        touch(RUN.recordings_read),
     localrule: True
 
 
-# Older recipes go, so that undoing an edit counts as an edit too.
-rule recipe:
-    output:
-        f"{RESULTS}/recipes/{{name}}/{{checksum,[0-9a-f]+}}.json",
-    log:
-        f"{RESULTS}/logs/recipes/{{name}}/{{checksum}}.log",
-    localrule: True
-    conda:
-        ENV
-    params:
-        text=lambda wildcards, output: files().recipe_texts[output[0]],
-    shell:
-        """
-        exec 2>{log:q}
-        printf %s {params.text:q} >{output:q}.part
-        rm -f "$(dirname {output:q})"/*.json
-        mv {output:q}.part {output:q}
-        """
-
-
-rule segments:
+rule tidy:
     input:
-        lambda wildcards: ancient(snapshot(wildcards)),
+        tidy_input,
     output:
-        f"{RESULTS}/segments/{{digest}}.npz",
+        touch(RUN.tidied),
     log:
-        f"{RESULTS}/logs/segments/{{digest}}.log",
+        f"{RESULTS}/logs/tidy.log",
     localrule: True
     conda:
         ENV
     shell:
-        "run_script segments.py {input:q} {wildcards.digest} {output:q} >{log:q} 2>&1"
+        "run_script tidy.py {SNAPSHOT.folder:q} >{log:q} 2>&1"
 
 
 rule data_summary:
     input:
-        snapshot,
+        lambda wildcards: unless_right(data_summary_files(CONFIG)),
     output:
-        layout.data_summary_files(CONFIG),
+        data_summary_files(CONFIG),
     log:
         f"{RESULTS}/logs/data_summary.log",
     localrule: True
     conda:
         ENV
     shell:
-        "run_script data_summary.py {input:q} >{log:q} 2>&1"
+        "run_script data_summary.py {SNAPSHOT.folder:q} >{log:q} 2>&1"

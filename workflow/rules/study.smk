@@ -1,12 +1,11 @@
+include: "internals.smk"
 include: "common.smk"
 include: "data.smk"
 
 
 rule cell:
     input:
-        # The recipe holds the data's checksum, so the age of this file says nothing.
-        segments=lambda wildcards: ancient(files().segments(cell_of(wildcards))),
-        recipe=lambda wildcards: files().recipes[cell_of(wildcards).recipe],
+        lambda wildcards: unless_right([cell_of(wildcards).path(RESULTS)]),
     output:
         FOREST_CELL.path(RESULTS),
     log:
@@ -18,9 +17,11 @@ rule cell:
         runtime=cell_minutes,
         mem_mb=cell_megabytes,
     params:
+        segments=lambda wildcards: SNAPSHOT.segments_file(cell_of(wildcards).dataset),
+        recipe=lambda wildcards: SNAPSHOT.recipe_file(cell_of(wildcards).recipe),
         place=lambda wildcards: json.dumps(cell_of(wildcards).place),
     shell:
-        "run_script cell.py {input:q} {output:q} {params.place:q} "
+        "run_script cell.py {params.segments:q} {params.recipe:q} {output:q} {params.place:q} "
         "{threads} {resources.runtime} {resources.mem_mb} >{log:q} 2>&1"
 
 
@@ -33,10 +34,9 @@ use rule cell as selection_cell with:
 
 rule results:
     input:
-        lambda wildcards: files().cells,
-        study=snapshot,
+        results_input,
     output:
-        layout.result_files(CONFIG),
+        result_files(CONFIG),
     log:
         f"{RESULTS}/logs/results.log",
     localrule: True
@@ -45,4 +45,4 @@ rule results:
     message:
         "Making tables, figures and the report"
     shell:
-        "run_script results.py {input.study:q} >{log:q} 2>&1"
+        "run_script results.py {SNAPSHOT.folder:q} >{log:q} 2>&1"

@@ -1,10 +1,11 @@
 """Save what was read from the data."""
 
 import sys
+from pathlib import Path
 
 from mixedwood.errors import plain_errors
 from mixedwood.outputs import write_data_summary
-from mixedwood.study import Study
+from mixedwood.snapshot import Snapshot
 
 with plain_errors():
-    write_data_summary(Study.restore(sys.argv[1]))
+    write_data_summary(Snapshot(Path(sys.argv[1])).load_study())

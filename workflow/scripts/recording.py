@@ -9,4 +9,4 @@ from mixedwood.recordings import run_recording_job
 
 job, output = sys.argv[1:]
 with plain_errors():
-    run_recording_job(json.loads(job), Path(output))
+    run_recording_job(json.loads(Path(job).read_bytes()), Path(output))

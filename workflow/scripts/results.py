@@ -1,11 +1,12 @@
 """Gather the study's cells into tables, figures and the report."""
 
 import sys
+from pathlib import Path
 
 from mixedwood.errors import plain_errors
 from mixedwood.outputs import write_results
-from mixedwood.study import Study
+from mixedwood.snapshot import Snapshot
 
 with plain_errors():
-    study = Study.restore(sys.argv[1])
-    write_results(study, study.cells, study.results)
+    study = Snapshot(Path(sys.argv[1])).load_study()
+    write_results(study, {cell: Path(cell.path(study.results)) for cell in study.cells}, study.results)

@@ -1,0 +1,79 @@
+"""Studies of recordings, through the real commands."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pybv
+import pytest
+
+from mixedwood.cli import main
+from studies import Folder
+
+NAMES = ["p_rest", "p_task", "q_rest", "q_task"]
+
+
+def write(folder, name, seed):
+    data = np.random.default_rng(seed).normal(0, 1e-5, (2, 24 * 250))
+    pybv.write_brainvision(data=data, sfreq=250, ch_names=["T3", "O1"], fname_base=name, folder_out=folder)
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = Folder.create(tmp_path)
+    for seed, name in enumerate(NAMES):
+        write(tmp_path, name, seed)
+    Path("manifest.csv").write_text("file,state\n{subject}_rest.vhdr,rest\n{subject}_task.vhdr,task\n")
+    study.configure(data={"recordings": "manifest.csv"}, seeds=1)
+    return study
+
+
+def test_results_follow_the_content_of_recordings_and_their_companions(study):
+    assert re.search(r"\nrecording +4\n", study.snakemake("-n")) and study.cells_to_run() == 2
+    assert len(study.redone()) == 2
+    assert study.table("segments").shape == (32, 3 + 62) and "spectra.png" in study.files("figures")
+    Path("p_rest.eeg").touch()
+    assert "Nothing to be done" in study.snakemake()
+
+    before = study.table("segments")
+    write("elsewhere", "p_rest", seed=9)
+    os.utime("elsewhere/p_rest.eeg", (1e9, 1e9))
+    Path("elsewhere/p_rest.eeg").replace("p_rest.eeg")
+    assert study.cells_to_run() == len(study.computed()) == 2
+    changed = (study.table("segments") != before).any(axis=1)
+    assert changed.tolist() == before.eval("subject == 'p' and state == 'rest'").tolist()
+    assert len(study.files("recordings")) == 4
+    assert study.run("mixedwood", "check").strip() == study.files("tables")["data.txt"].read_text().strip()
+
+    shutil.rmtree("results/recordings")
+    assert study.cells_to_run() == len(study.computed()) == 0
+    assert "Nothing to be done" in study.snakemake()
+    with Path("q_task.vmrk").open("a") as markers:
+        markers.write("Mk9=Comment,bad movement,1,1500,0\n")
+    os.utime("q_task.vmrk", (1e9, 1e9))
+    assert "30 cases" in study.run("mixedwood", "check")
+
+
+def test_a_model_refuses_features_that_were_made_in_another_way(study, capsys):
+    study.snakemake("results/tables/segments.csv")
+    for seconds in (3, 2):
+        study.configure("other.yaml", data={"recordings": "manifest.csv", "segment_seconds": seconds})
+        main(["fit", "--configfile", "other.yaml", "--restriction", "F2", "-o", f"{seconds}.npz"])
+    main(["predict", "3.npz", "results/tables/segments.csv", "-o", "out.csv"])
+    assert len(pd.read_csv("out.csv")) == 32
+    with pytest.raises(SystemExit):
+        main(["predict", "2.npz", "results/tables/segments.csv", "-o", "out.csv"])
+    assert re.search("made with segment_seconds 2, but .* with segment_seconds 3", capsys.readouterr().err)
+    for companion in ("p_rest.eeg", "manifest.csv"):
+        with pytest.raises(SystemExit):
+            main(["fit", "--restriction", "F2", "-o", companion])
+        assert "is an input" in capsys.readouterr().err
+
+    # The saved table can be the data of the next study in the same folder.
+    study.configure(data={"table": "results/tables/segments.csv"}, seeds=1)
+    study.snakemake()
+    assert {"segments.csv", "segments.json"} <= set(study.files("tables")) and "Nothing to be" in study.snakemake()

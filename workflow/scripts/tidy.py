@@ -1,0 +1,15 @@
+"""Clear the results folder of what belongs to another config or other data, and bring back the cells that fit."""
+
+import sys
+from pathlib import Path
+
+from mixedwood.errors import plain_errors
+from mixedwood.layout import delete_other_snapshots
+from mixedwood.snapshot import Snapshot
+from mixedwood.survey import Survey
+from mixedwood.tidying import Tidying
+
+snapshot = Snapshot(Path(sys.argv[1]))
+with plain_errors():
+    Tidying(Survey(snapshot.load_study())).carry_out()
+delete_other_snapshots(snapshot)
