@@ -14,8 +14,8 @@ from timing import command, cores, figure, heading, row, seconds
 
 from mixedwood import ForestClassifier, MixedForestClassifier
 from mixedwood.config import Recordings, Table
+from mixedwood.extraction import extract
 from mixedwood.manifest import Part, Recording
-from mixedwood.spectra import extract
 from mixedwood.table import read_table
 
 GRID = "forest_sizes: [500]\nseeds: 1\nrestrictions: {blend: {strategy: blend}}\n"

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from mixedwood.counters import counts_rows
 from mixedwood.errors import listing
-from mixedwood.segments import Segments, counts_rows
+from mixedwood.segments import Segments
 from mixedwood.spelling import fold
 from mixedwood.study import Study
 
@@ -17,8 +18,11 @@ def _suspects(segments: Segments) -> Iterator[str]:
     features, names = segments.features, segments.feature_names
     if len(constant := names[np.ptp(features, axis=0) == 0]):
         yield f"Constant columns: {listing(constant)}."
-    within = [counts_rows(features[segments.subjects == one]) for one in np.unique(segments.subjects)]
-    if len(counters := names[counts_rows(features) | (bool(within) and np.all(within, axis=0))]):
+    is_counter = counts_rows(features)
+    if len(segments.subjects):
+        by_subject = [counts_rows(features[segments.subjects == one]) for one in np.unique(segments.subjects)]
+        is_counter |= np.all(by_subject, axis=0)
+    if len(counters := names[is_counter]):
         yield f"Columns that only count rows, and may give the label away: {listing(counters)}. Use `ignore`."
     rows = pd.DataFrame({"hash": pd.util.hash_pandas_object(pd.DataFrame(features), index=False)})
     rows = rows.assign(subject=segments.subjects if len(segments.subjects) else "")[rows.duplicated(keep=False)]
@@ -55,8 +59,10 @@ def _describe(title: str, segments: Segments) -> list[str]:
     )
     if len(segments.blocks):
         counts.insert(counts.shape[1], "blocks", pd.Series(segments.blocks).groupby(segments.subjects).nunique(), True)
+    if segments.simulated:
+        title += " (simulated)"
     return [
-        f"{title}{' (simulated)' * segments.simulated}: {len(segments.labels)} cases",
+        f"{title}: {len(segments.labels)} cases",
         f"{len(segments.feature_names)} features: {listing(segments.feature_names, 200)}\n",
         counts.rename_axis(index=None, columns=None).to_string() + "\n",
         *segments.notes,

@@ -8,9 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from mixedwood.columns import Sheet
 from mixedwood.config import Recordings
 from mixedwood.errors import check_known
-from mixedwood.sheets import Sheet, read_sheet
+from mixedwood.headers import companions
+from mixedwood.sheets import read_sheet
 from mixedwood.spelling import fold
 
 PLACEHOLDER = "{subject}"
@@ -31,13 +33,14 @@ class Recording(BaseModel):
     file: Path
     subject: str
     parts: list[Part]
+    unmatched: list[str] = []  # the manifest's patterns that fit files of other subjects, but none of this one's
+
+    def hypnograms(self) -> list[Path]:
+        return list(dict.fromkeys(part.hypnogram for part in self.parts if part.hypnogram))
 
     def files(self) -> list[Path]:
         """Everything that is read for this recording."""
-        header = self.file.read_text(errors="replace") if self.file.suffix.lower() == ".vhdr" else ""
-        companions = [self.file.parent / name.strip() for name in re.findall(r"(?m)^(?:Data|Marker)File=(.*)", header)]
-        hypnograms = [part.hypnogram for part in self.parts if part.hypnogram]
-        return list(dict.fromkeys([self.file, *filter(Path.is_file, companions), *hypnograms]))
+        return list(dict.fromkeys([self.file, *companions(self.file), *self.hypnograms()]))
 
 
 def _seconds(sheet: Sheet, column: str, row: int, text: str) -> float:
@@ -52,10 +55,15 @@ def _seconds(sheet: Sheet, column: str, row: int, text: str) -> float:
 
 def _matches(folder: Path, pattern: str) -> dict[str, Path]:
     """The files that fit a name with {subject} in it, by subject."""
-    first, *rest = pattern.split(PLACEHOLDER)
-    regex = f"{re.escape(first)}([^/]+)" + r"(?:\1)".join(map(re.escape, rest))
-    found = sorted(folder.glob("*".join(map(glob.escape, [first, *rest]))))
-    return {match[1]: path for path in found if (match := re.fullmatch(regex, path.relative_to(folder).as_posix()))}
+    first, *rest = Path(pattern).as_posix().split(PLACEHOLDER)
+    wildcards = "*".join(glob.escape(text) for text in [first, *rest])
+    # Where the placeholder comes again, it stands for the same subject.
+    regex = re.escape(first) + "(?P<subject>[^/]+)" + "(?P=subject)".join(re.escape(text) for text in rest)
+    files = {}
+    for name in sorted(glob.glob(wildcards, root_dir=folder)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        if match := re.fullmatch(regex, name):
+            files[match["subject"]] = folder / name
+    return files
 
 
 def _read_part(sheet: Sheet, row: int, cells: dict[str, str], folder: Path, subject: str) -> Part:
@@ -70,30 +78,54 @@ def _read_part(sheet: Sheet, row: int, cells: dict[str, str], folder: Path, subj
     return Part(**fields)
 
 
-def read_manifest(data: Recordings) -> list[Recording]:
-    sheet = read_sheet(data.recordings, "file")
-    folder = data.folder or data.recordings.parent
+def _read_rows(sheet: Sheet, data: Recordings) -> list[dict[str, str]]:
+    """The filled cells of each row, under the columns' usual names."""
     names = {"subject": data.subject, "state": data.label, "block": data.block}
     names |= {key: key for key in ("file", "onset", "duration", "hypnogram")}
     place = f"{sheet.path} (list remarks under `ignore`)"
     check_known("column", map(fold, sheet.columns), map(fold, [*names.values(), *data.ignore]), place)
-    columns = {key: sheet.text(name, key in ("file", "block")).tolist() for key, name in names.items() if name in sheet}
+    ignored = {fold(name) for name in data.ignore}
+    rows: list[dict[str, str]] = [{} for _ in sheet.rows]
+    for key, name in names.items():
+        if name not in sheet or (fold(name) in ignored and key != "file"):
+            continue
+        column = sheet.text(name, required=key in ("file", "block"))
+        for cells, text in zip(rows, column.tolist(), strict=True):
+            if text:
+                cells[key] = text
+    return rows
+
+
+def _is_pattern(cells: dict[str, str]) -> bool:
+    """Whether a row stands for every subject that has a file to fit it."""
+    return PLACEHOLDER in cells["file"] and cells.get("subject", PLACEHOLDER) == PLACEHOLDER
+
+
+def read_manifest(data: Recordings) -> list[Recording]:
+    sheet = read_sheet(data.recordings, "file")
+    folder = data.folder or data.recordings.parent
     recordings: dict[Path, Recording] = {}
-    for row, name in enumerate(columns["file"]):
-        cells = {key: column[row] for key, column in columns.items() if column[row]}
-        if PLACEHOLDER in name and not Path(name).is_absolute():
+    subjects_of: dict[str, set[str]] = {}  # by pattern
+    for row, cells in enumerate(_read_rows(sheet, data)):
+        name = cells["file"]
+        if _is_pattern(cells):
             files = _matches(folder, name)
+            subjects_of[name] = set(files)
         elif "subject" in cells:
-            files = {cells["subject"]: folder / name}
+            files = {cells["subject"]: folder / name.replace(PLACEHOLDER, cells["subject"])}
         else:
             raise sheet.fault("file", row, f"no subject is given. Fill the column {data.subject!r}.")
-        if not files or not all(map(Path.is_file, files.values())):
-            raise sheet.fault("file", row, f"the file {folder / name} does not exist.")
+        if not files:
+            raise sheet.fault("file", row, f"no file fits {folder / name}.")
         for subject, path in files.items():
+            if not path.is_file():
+                raise sheet.fault("file", row, f"the file {path} does not exist.")
             if path.suffix.lower() not in FORMATS:
                 raise sheet.fault("file", row, f"{path} is none of {', '.join(FORMATS)}.")
             recording = recordings.setdefault(path.resolve(), Recording(file=path, subject=subject, parts=[]))
             if recording.subject != subject:
                 raise sheet.fault("file", row, f"{path} is listed for both {recording.subject!r} and {subject!r}.")
             recording.parts.append(_read_part(sheet, row, cells, folder, subject))
+    for recording in recordings.values():
+        recording.unmatched = [name for name, subjects in subjects_of.items() if recording.subject not in subjects]
     return list(recordings.values())

@@ -28,13 +28,6 @@ def check_limits(source: object, **counts: int) -> None:
             raise InputError(f"{source} has {count:,} {what}; the limit is {LIMITS[what]:,}.")
 
 
-def counts_rows(features: np.ndarray) -> np.ndarray:
-    """Which columns hold whole numbers that rise with every row."""
-    return (
-        (len(features) > 2) & (np.diff(features, axis=0) > 0).all(axis=0) & (features == features.round()).all(axis=0)
-    )
-
-
 @dataclass(frozen=True)
 class Segments:
     features: np.ndarray  # (cases, features) finite float64

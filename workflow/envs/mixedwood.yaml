@@ -13,7 +13,7 @@ dependencies:
   - jinja2 >=3.1
   - joblib >=1.4
   - matplotlib-base >=3.10
-  - mne-base >=1.9
+  - mne-base >=1.10
   - msgspec >=0.19
   - numba >=0.61
   - numpy >=2.1

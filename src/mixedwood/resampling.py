@@ -1,0 +1,58 @@
+"""Lower a signal's rate, leaving its spectrum as it is up to nearly the new Nyquist frequency.
+
+Burg's model fits the whole band, so a filter that droops near its top bends the spectrum at every frequency. A
+polyphase filter that is steep enough is slow, so the work is done by Fourier transform.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy.fft import next_fast_len
+from scipy.signal import resample
+
+TAPER = 0.01  # the share of the band, at its top, in which the gain falls to zero; a sheer edge would ring for long
+MARGIN = 600  # samples at the new rate on each side, within which that ringing dies away
+SLOPE_SAMPLES = 64  # at the new rate, from which the drift at an end is estimated
+
+
+def _lead_in(samples: np.ndarray, count: int, slope_samples: int) -> np.ndarray:
+    """Samples to put before these: their mirror image, tilted so that an offset and a drift carry on smoothly."""
+    if count <= 0:
+        return np.empty(0)
+    nearest = samples[:slope_samples]
+    slope = np.polyfit(np.arange(len(nearest)), nearest, 1)[0]
+    mirrored = samples[: count + 1]
+    level = mirrored - slope * np.arange(len(mirrored))
+    return np.pad(level, (count, 0), mode="reflect")[:count] + slope * np.arange(-count, 0)
+
+
+def _excerpt(samples: np.ndarray, start: int, stop: int, slope_samples: int) -> np.ndarray:
+    """samples[start:stop], where both may lie outside."""
+    before = _lead_in(samples, -start, slope_samples)
+    after = _lead_in(samples[::-1], stop - len(samples), slope_samples)[::-1]
+    return np.concatenate([before, samples[max(start, 0) : stop], after])
+
+
+def downsample(samples: np.ndarray, sound: range, wanted: range, ratio: Fraction) -> np.ndarray:
+    """The `wanted` samples at the new rate, made from the `sound` ones alone. `ratio` is the new rate over the old."""
+    if ratio == 1:
+        return samples[wanted.start : wanted.stop]
+    # Old and new samples coincide once in each period, so the excerpt is made of whole periods.
+    new_per_period, old_per_period = ratio.numerator, ratio.denominator
+    first_period = (wanted.start - MARGIN) // new_per_period
+    periods = next_fast_len(math.ceil((wanted.stop + MARGIN) / new_per_period) - first_period)
+    start = first_period * old_per_period - sound.start
+    stop = start + periods * old_per_period
+    old = _excerpt(samples[sound.start : sound.stop], start, stop, round(SLOPE_SAMPLES / ratio))
+
+    def gain(cycles_per_sample: np.ndarray) -> np.ndarray:
+        below_nyquist = 1 - 2 * np.abs(cycles_per_sample) / float(ratio)
+        return np.sin(np.pi / 2 * np.clip(below_nyquist / TAPER, 0, 1)) ** 2
+
+    # The transform joins the excerpt's ends, so the line between them is taken out, and put back afterwards.
+    count = periods * new_per_period
+    level = old - np.linspace(old[0], old[-1], len(old), endpoint=False)
+    new = resample(level, count, window=gain) + np.linspace(old[0], old[-1], count, endpoint=False)
+    skipped = wanted.start - first_period * new_per_period
+    return new[skipped : skipped + len(wanted)]
