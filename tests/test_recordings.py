@@ -2,53 +2,23 @@ import os
 import re
 from pathlib import Path
 
-import edfio
+import mne
 import numpy as np
 import pandas as pd
-import pybv
 import pytest
-from scipy.signal import freqz, lfilter
+from raw_files import ONE_FILE, read, waves, write_brainvision, write_edf
+from scipy.signal import freqz, lfilter, resample_poly
 
-from mixedwood.config import Config, validate
 from mixedwood.errors import InputError
-from mixedwood.sources import read_forest_data
 from mixedwood.spectra import burg_spectra
 from studies import Folder
 
-GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
 POLES = [1, -1.6 * np.cos(2 * np.pi * 10 / 125), 0.64]  # a peak near 10 Hz
-ONE_FILE = "file,subject,state\na.edf,s,rest\n"
 
 
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def waves(seconds=24, rate=250, seed=0):
-    """The same sum of sines at any rate, in microvolts."""
-    rng, time = np.random.default_rng(seed), np.arange(seconds * rate) / rate
-    return np.sin(2 * np.pi * (rng.uniform(0, 62, (400, 1)) * time + rng.random((400, 1)))).sum(axis=0)
-
-
-def write_edf(name="a.edf", labels=("EEG T3", "EEG O1"), data=None, rates=(250, 250, 250), unit="uV", notes=None):
-    scale = {"mV": 1e-3, "nV": 1e3}.get(unit, 1)
-    signal, file = (edfio.BdfSignal, edfio.Bdf) if name.endswith("bdf") else (edfio.EdfSignal, edfio.Edf)
-    signals = [
-        signal((waves(rate=rate, seed=k) if data is None else data) * scale, rate, label=label, physical_dimension=unit)
-        for k, (label, rate) in enumerate(zip(labels, rates, strict=False))
-    ]
-    file(signals, annotations=None if notes is None else [edfio.EdfAnnotation(*note) for note in notes]).write(name)
-
-
-def write_brainvision(events=None):
-    data = np.array([waves(seed=0), waves(seed=1)]) * 1e-6
-    pybv.write_brainvision(data=data, sfreq=250, ch_names=["T7", "O1"], fname_base="a", folder_out=".", events=events)
-
-
-def read(manifest=ONE_FILE, **options):
-    Path("manifest.csv").write_text(manifest)
-    return read_forest_data(validate(Config, {"data": {"recordings": "manifest.csv", **options}, **GRID}))
 
 
 def test_the_spectrum_of_a_known_process():
@@ -114,7 +84,11 @@ def test_flat_segments_are_dropped_and_counted():
     data[750:2250] = 5
     write_edf(data=data)
     found = read()
-    assert len(found.labels) == 6 and found.notes == ("a.edf: 6 segments, and 2 dropped as flat.",)
+    assert len(found.labels) == 6
+    assert found.notes == (
+        "The segments hold 18 s of the 24 s that are labelled.",
+        "Left out, 6 s in flat segments: a.edf (6 s).",
+    )
 
 
 @pytest.mark.parametrize(
@@ -157,9 +131,24 @@ def test_the_eegmat_table_is_reproduced_from_its_recordings(public_data):
     theirs = pd.read_csv(public_data / "eegmat/segments.csv", index_col=[0, 1, 2]).loc[:"Subject05"]
     ours, theirs = (table.sort_index(kind="stable") for table in (ours, theirs))
     assert ours.index.tolist() == theirs.index.tolist() and list(ours) == list(theirs)
-    # That table was resampled after cutting the minute out, so each minute's first and last segments differ.
-    differences = np.abs(ours.to_numpy() / theirs.to_numpy() - 1).reshape(12, 20, 62)
-    assert differences[:, 1:-1].max() < 1e-4 and np.median(differences[:, [0, -1]]) < 0.01
+    # That table was resampled with SciPy's default filter, whose droop near 62.5 Hz puts a ripple on the spectra.
+    ratios = ours.to_numpy() / theirs.to_numpy()
+    assert np.median(np.abs(ratios - 1)) < 0.015 and np.abs(ratios.mean(axis=0) - 1).max() < 0.03
+    # That filter also rings at a file's ends, so each minute's first and last segments may differ more.
+    assert np.abs(ratios - 1).reshape(12, 20, 62)[:, 1:-1].max() < 0.13
+
+
+def test_the_eegmat_spectra_are_reproduced_exactly_from_the_same_samples(public_data):
+    table = pd.read_csv(public_data / "eegmat/segments.csv")
+    for file in (public_data / "eegmat/raw").glob("*.edf"):
+        subject, number = file.stem.split("_")
+        state = {"1": "rest", "2": "arithmetic"}[number]
+        theirs = table[(table["subject"] == subject) & (table["state"] == state)]
+        raw = mne.io.read_raw(file, verbose="ERROR")
+        for channel in ("T3", "O1"):
+            minute = resample_poly(raw.get_data(f"EEG {channel}", units="uV")[0], 1, 4)[: 60 * 125]
+            ours = burg_spectra(minute.reshape(20, -1), 20, np.arange(31), 125)
+            assert ours == pytest.approx(theirs.filter(like=channel).to_numpy(), rel=1e-4)
 
 
 def test_public_recordings_with_annotations_and_a_hypnogram(public_data):

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import samples
 
-from mixedwood import segments
 from mixedwood.config import Config, Table, validate
 from mixedwood.errors import InputError
 from mixedwood.inventory import describe_data
@@ -124,11 +123,36 @@ def test_the_block_column_is_never_a_feature(tmp_path):
         read(tmp_path, CLEAN, block="night")
 
 
-@pytest.mark.parametrize("what", segments.LIMITS)
-def test_data_past_a_limit_is_refused(tmp_path, monkeypatch, what):
-    monkeypatch.setitem(segments.LIMITS, what, 2)
-    with pytest.raises(InputError, match=f"{what}; the limit is 2"):
-        read(tmp_path, CLEAN)
+def with_counter(name, keys):
+    table = TABLE.sort_values(["subject", "state"])
+    return table.assign(**{name: table.groupby(keys).cumcount()})
+
+
+@pytest.mark.parametrize("name", ["index", "X", "level_1", "Row", "idx"])
+@pytest.mark.parametrize("keys", [["subject"], ["state"], ["subject", "state"], ["subject", "block"]], ids=str)
+def test_a_counter_that_restarts_is_no_feature(tmp_path, name, keys):
+    table = with_counter(name, keys)
+    found = read(tmp_path, table.to_csv(index=False))
+    assert found.digest == read(tmp_path, table.drop(columns=name).to_csv(index=False)).digest
+    assert found.notes == (f"The column {name!r} is a row index, and is not used.",)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pytest.param(with_counter("index", ["subject"]).sample(frac=1, random_state=0), id="shuffled"),
+        pytest.param(with_counter("index", ["subject"]).iloc[::2], id="rows deleted"),
+        pytest.param(TABLE.assign(index=np.arange(len(TABLE)) % 7), id="restarts with files"),
+    ],
+)
+def test_a_disturbed_counter_is_no_feature(tmp_path, table):
+    assert "index" not in read(tmp_path, table.to_csv(index=False)).feature_names
+
+
+@pytest.mark.parametrize("highest", [2, 5, 1000])
+def test_a_whole_numbered_feature_named_x_is_kept_though_each_row_is_a_block(tmp_path, highest):
+    values = np.random.default_rng(0).integers(highest, size=len(TABLE))
+    assert "x" in read(tmp_path, TABLE.assign(x=values, block=range(len(TABLE))).to_csv(index=False)).feature_names
 
 
 def test_the_summary_lists_suspects_and_odd_subjects(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixedwood.config import Recordings
 from mixedwood.cutting import Cuts, cut
-from mixedwood.scoring import Scoring
+from mixedwood.scoring import SLACK_SECONDS, Scoring
 from mixedwood.timeline import Piece, Span
 
 # A span is a trial if it fits in a stretch, or lasts no longer than this.
@@ -37,7 +37,9 @@ def cut_into_blocks(scoring: Scoring, pieces: list[Piece], data: Recordings) -> 
         return str(min(max(number, 1), data.blocks))
 
     spans = _join_overlapping(scoring.spans)
-    if len(spans) > 1:
+    # A file in one state is divided however short it is, unless `trial_files` finds it to be one trial of several.
+    is_one_state = len(spans) == 1 and spans[0].duration > pieces[-1].end - SLACK_SECONDS
+    if not is_one_state:
         # The stretches are measured without the last remainder, which may be nearly a segment long.
         longest_trial = max(TRIAL_SECONDS, (labelled + data.segment_seconds) / data.blocks)
         for at, span in enumerate(spans):

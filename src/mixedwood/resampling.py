@@ -48,7 +48,10 @@ def downsample(samples: np.ndarray, sound: range, wanted: range, ratio: Fraction
 
     def gain(cycles_per_sample: np.ndarray) -> np.ndarray:
         below_nyquist = 1 - 2 * np.abs(cycles_per_sample) / float(ratio)
-        return np.sin(np.pi / 2 * np.clip(below_nyquist / TAPER, 0, 1)) ** 2
+        gains = (below_nyquist > 0).astype(float)
+        tapered = (below_nyquist > 0) & (below_nyquist < TAPER)
+        gains[tapered] = np.sin(np.pi / 2 * below_nyquist[tapered] / TAPER) ** 2
+        return gains
 
     # The transform joins the excerpt's ends, so the line between them is taken out, and put back afterwards.
     count = periods * new_per_period

@@ -1,0 +1,39 @@
+"""Write small recordings to the working folder, and read them."""
+
+from pathlib import Path
+
+import edfio
+import numpy as np
+import pybv
+
+from mixedwood.config import Config, validate
+from mixedwood.sources import read_forest_data
+
+GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
+ONE_FILE = "file,subject,state\na.edf,s,rest\n"
+
+
+def waves(seconds=24, rate=250, seed=0):
+    """The same sum of sines at any rate, in microvolts."""
+    rng, time = np.random.default_rng(seed), np.arange(seconds * rate) / rate
+    return np.sin(2 * np.pi * (rng.uniform(0, 62, (400, 1)) * time + rng.random((400, 1)))).sum(axis=0)
+
+
+def write_edf(name="a.edf", labels=("EEG T3", "EEG O1"), data=None, rates=(250, 250, 250), unit="uV", notes=None):
+    scale = {"mV": 1e-3, "nV": 1e3}.get(unit, 1)
+    signal, file = (edfio.BdfSignal, edfio.Bdf) if name.endswith("bdf") else (edfio.EdfSignal, edfio.Edf)
+    signals = [
+        signal((waves(rate=rate, seed=k) if data is None else data) * scale, rate, label=label, physical_dimension=unit)
+        for k, (label, rate) in enumerate(zip(labels, rates, strict=False))
+    ]
+    file(signals, annotations=None if notes is None else [edfio.EdfAnnotation(*note) for note in notes]).write(name)
+
+
+def write_brainvision(events=None, data=None):
+    data = np.array([waves(seed=0), waves(seed=1)] if data is None else [data, data]) * 1e-6
+    pybv.write_brainvision(data=data, sfreq=250, ch_names=["T7", "O1"], fname_base="a", folder_out=".", events=events)
+
+
+def read(manifest=ONE_FILE, **options):
+    Path("manifest.csv").write_text(manifest)
+    return read_forest_data(validate(Config, {"data": {"recordings": "manifest.csv", **options}, **GRID}))
