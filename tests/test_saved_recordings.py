@@ -124,6 +124,11 @@ def test_a_listed_state_is_not_taken_for_bad_time():
     assert len(read(ANNOTATED, states={"badminton": "sport"}).labels) == 8
 
 
+def test_keys_of_states_that_differ_in_letter_case_stay_apart():
+    write_edf(notes=[(0, 12, "r"), (12, 12, "R")])
+    assert read(ANNOTATED, states={"r": "rest", "R": "REM"}).labels.tolist() == ["rest"] * 4 + ["REM"] * 4
+
+
 def test_all_labelled_time_is_accounted_for():
     samples = waves(48)
     samples[:750] = 0

@@ -45,6 +45,7 @@ def assert_is_the_table(found):
         pytest.param("\n" + HEADER + "\n,,,,,,,\n  \n" + FIRST + "".join(REST) + "\n\n", id="empty rows"),
         pytest.param("EEG, by state\nstate,,,,,,,\n\n" + CLEAN, id="title"),
         pytest.param(HEADER.upper().replace(",", " , ") + CLEAN[len(HEADER) :].replace(",c,", ", C ,"), id="case"),
+        pytest.param(CLEAN.replace(",c,", ",c.,", 1).replace(",c,", ",\uff43,", 1), id="period, full width"),
         pytest.param(unicodedata.normalize("NFD", CLEAN), id="decomposed accents"),
         pytest.param(TABLE.assign(f0=TABLE["f0"].map("{:.3E}".format)).to_csv(index=False), id="exponents"),
         pytest.param(TABLE.to_csv(), id="pandas index"),

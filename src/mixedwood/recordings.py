@@ -116,7 +116,7 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
     check_limits("The recordings", subjects=len(set(subjects)), classes=len(set(labels)))
     features = np.concatenate([extract.features for extract in extracts], dtype=float)
     blocks = np.concatenate(deal_trial_files(extracts, data.blocks))
-    notes = [*describe_accounts(accounts, data.states, set(labels)), *notes, *respelt]
+    notes = [*describe_accounts(accounts, data.states, set(spellings)), *notes, *respelt]
     return Segments(features, names, subjects, labels, blocks, notes=tuple(notes))
 
 

@@ -57,6 +57,11 @@ def score(recording: Recording, signals: Signals, data: Recordings) -> Scoring:
     def is_wanted(event: Event) -> bool:
         return fold(event.name) in states if states else not is_bad(event)
 
+    def state_of(event: Event) -> str:
+        if event.name in data.states:  # two keys may differ only in letter case
+            return data.states[event.name]
+        return states.get(fold(event.name), tidy(event.name))
+
     events_of: dict[Path | None, list[Event]] = {None: signals.events}  # by hypnogram
     for path in recording.hypnograms():
         events_of[path], remarks = read_hypnogram(path, recording.file, data.label)
@@ -79,7 +84,7 @@ def score(recording: Recording, signals: Signals, data: Recordings) -> Scoring:
             scoring.spans.append(Span(part.onset, min(end, length), part.state, part.block))
             continue
         for event in filter(is_wanted, events_of[part.hypnogram]):
-            state = states.get(fold(event.name), tidy(event.name))
+            state = state_of(event)
             scoring.spans.append(Span(max(event.onset, part.onset), min(event.end, end), state, part.block))
     scoring.spans = _trim_slight_overlaps([span for span in scoring.spans if span.duration > 0])
     return scoring

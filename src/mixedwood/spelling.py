@@ -8,6 +8,9 @@ import numpy as np
 
 from mixedwood.errors import listing
 
+# East Asian keyboards can type every ASCII character in a full-width form.
+FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
+
 
 def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
@@ -18,23 +21,27 @@ def fold(text: str) -> str:
     return tidy(text).casefold()
 
 
+def _label_form(label: str) -> str:
+    return fold(label).translate(FULL_WIDTH).removesuffix(".")
+
+
 def unify_labels(
     labels: np.ndarray, named: Collection[str], fault: Callable[[int, str], Exception]
 ) -> tuple[np.ndarray, list[str]]:
-    """Labels that differ only in letter case are one class, unless the config names more than one of them.
+    """Labels that differ only in letter case, width or a final period are one class, unless the config names several.
 
     Also gives a note on each spelling that was changed. `fault` makes the error for a row.
     """
     spellings, first, which, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
     commonest: dict[str, str] = {}
     for spelling in spellings[np.argsort(-counts, kind="stable")].tolist():
-        commonest.setdefault(fold(spelling), spelling)
+        commonest.setdefault(_label_form(spelling), spelling)
     wanted = defaultdict(set)
     for name in named:
-        wanted[fold(name)].add(name)
+        wanted[_label_form(name)].add(name)
     classes, notes = [], []
     for spelling, row in zip(spellings.tolist(), first, strict=True):
-        options = wanted[fold(spelling)] or {commonest[fold(spelling)]}
+        options = wanted[_label_form(spelling)] or {commonest[_label_form(spelling)]}
         if len(options) > 1 and spelling not in options:
             raise fault(row, f"{spelling!r} could be any of {listing(sorted(options))}.")
         classes.append(spelling if spelling in options else min(options))
