@@ -8,8 +8,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from scipy.fft import next_fast_len
-from scipy.signal import resample
+from scipy.fft import irfft, next_fast_len, rfft
 
 TAPER = 0.01  # the share of the band, at its top, in which the gain falls to zero; a sheer edge would ring for long
 MARGIN = 600  # samples at the new rate on each side, within which that ringing dies away
@@ -34,6 +33,17 @@ def _excerpt(samples: np.ndarray, start: int, stop: int, slope_samples: int) -> 
     return np.concatenate([before, samples[max(start, 0) : stop], after])
 
 
+def _shorten(samples: np.ndarray, count: int) -> np.ndarray:
+    """The same stretch of time in `count` samples. The margins at its ends are spoilt."""
+    # The transform joins the ends, so the line between them is taken out, and put back afterwards.
+    first, last = samples[0], samples[-1]
+    level = samples - np.linspace(first, last, len(samples), endpoint=False)
+    spectrum = rfft(level, norm="forward")[: count // 2 + 1]
+    tapered = math.ceil(TAPER * len(spectrum))
+    spectrum[-tapered:] *= np.cos(np.linspace(0, np.pi / 2, tapered)) ** 2
+    return irfft(spectrum, count, norm="forward") + np.linspace(first, last, count, endpoint=False)
+
+
 def downsample(samples: np.ndarray, sound: range, wanted: range, ratio: Fraction) -> np.ndarray:
     """The `wanted` samples at the new rate, made from the `sound` ones alone. `ratio` is the new rate over the old."""
     if ratio == 1:
@@ -41,21 +51,10 @@ def downsample(samples: np.ndarray, sound: range, wanted: range, ratio: Fraction
     # Old and new samples coincide once in each period, so the excerpt is made of whole periods.
     new_per_period, old_per_period = ratio.numerator, ratio.denominator
     first_period = (wanted.start - MARGIN) // new_per_period
-    periods = next_fast_len(math.ceil((wanted.stop + MARGIN) / new_per_period) - first_period)
+    periods = next_fast_len(math.ceil((wanted.stop + MARGIN) / new_per_period) - first_period, real=True)
     start = first_period * old_per_period - sound.start
     stop = start + periods * old_per_period
     old = _excerpt(samples[sound.start : sound.stop], start, stop, round(SLOPE_SAMPLES / ratio))
-
-    def gain(cycles_per_sample: np.ndarray) -> np.ndarray:
-        below_nyquist = 1 - 2 * np.abs(cycles_per_sample) / float(ratio)
-        gains = (below_nyquist > 0).astype(float)
-        tapered = (below_nyquist > 0) & (below_nyquist < TAPER)
-        gains[tapered] = np.sin(np.pi / 2 * below_nyquist[tapered] / TAPER) ** 2
-        return gains
-
-    # The transform joins the excerpt's ends, so the line between them is taken out, and put back afterwards.
-    count = periods * new_per_period
-    level = old - np.linspace(old[0], old[-1], len(old), endpoint=False)
-    new = resample(level, count, window=gain) + np.linspace(old[0], old[-1], count, endpoint=False)
+    new = _shorten(old, periods * new_per_period)
     skipped = wanted.start - first_period * new_per_period
     return new[skipped : skipped + len(wanted)]
