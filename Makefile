@@ -36,5 +36,5 @@ $(READY): pyproject.toml uv.lock | $(UV)
 	touch $@
 
 schema: $(READY)
-	.venv/bin/python -c 'import json, mixedwood.config as c; print(json.dumps(c.Config.model_json_schema()))' \
+	.venv/bin/python -c 'import json, mixedwood.study.config as c; print(json.dumps(c.Config.model_json_schema()))' \
 		| .venv/bin/python -m json.tool --indent 2 >workflow/schemas/config.schema.json

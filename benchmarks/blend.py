@@ -10,9 +10,9 @@ import numpy as np
 from cohorts import PUBLIC, REAL, SIMULATED
 from timing import heading, row
 
-from mixedwood.crossval import cross_validate
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.parallel.workers import threads
 from mixedwood.strategies import Blend, Individual, Ranked
-from mixedwood.workers import threads
 
 SEEDS, LARGE_SEEDS = range(1, 11), range(1, 4)
 

@@ -8,12 +8,12 @@ from cohorts import PUBLIC, paper_shaped, public
 from literal import seconds_a_tree
 from timing import cores, figure, heading, row, seconds
 
-from mixedwood.cells import describe
-from mixedwood.config import Dask
-from mixedwood.crossval import cross_validate
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.parallel.settings import Dask
+from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import SUBJECT_SIZES
 from mixedwood.strategies import STRATEGIES
-from mixedwood.workers import serial, threads
+from mixedwood.study.cells import describe
 
 
 def cell_seconds(cohort, strategy, hold_out, trees, workers=serial):
@@ -73,7 +73,7 @@ def at_ten_times():
 
 
 def on_two_cores():
-    from mixedwood.clusters import dask_workers
+    from mixedwood.parallel.dask_clusters import dask_workers
 
     heading("Two cores", "Workers", "Cell", "Seconds on one", "Seconds on two", "Ratio")
     cohort = paper_shaped()

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mixedwood.cohort import Cohort
-from mixedwood.config import Table
-from mixedwood.segments import Segments
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.segments import Segments
+from mixedwood.io.settings import Table
+from mixedwood.io.tables.reading import read_table
 from mixedwood.simulate import STATES, SUBJECT_SIZES, simulate_cohort
-from mixedwood.table import read_table
 
 PUBLIC = Path(os.environ["MIXEDWOOD_DATA"]) if "MIXEDWOOD_DATA" in os.environ else None
 BLOCKS = 4

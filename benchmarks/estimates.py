@@ -10,11 +10,11 @@ import yaml
 from cohorts import PUBLIC, gaussian, paper_shaped
 from timing import command, figure, heading, row
 
-from mixedwood.cells import log_path
-from mixedwood.config import read_config
-from mixedwood.joblog import FINISHED
 from mixedwood.simulate import SUBJECT_SIZES
-from mixedwood.study import Study
+from mixedwood.study.cells import log_path
+from mixedwood.study.config import read_config
+from mixedwood.study.job_log import FINISHED
+from mixedwood.study.study import Study
 
 USUAL = ["individual", "global", "all_others", "ranked", "blend"]
 

@@ -13,10 +13,10 @@ from sklearn.ensemble import RandomForestClassifier
 from timing import command, cores, figure, heading, row, seconds
 
 from mixedwood import ForestClassifier, MixedForestClassifier
-from mixedwood.config import Recordings, Table
-from mixedwood.extraction import extract
-from mixedwood.manifest import Part, Recording
-from mixedwood.table import read_table
+from mixedwood.features.extraction import extract
+from mixedwood.io.recordings.manifest import Part, Recording
+from mixedwood.io.settings import Recordings, Table
+from mixedwood.io.tables.reading import read_table
 
 GRID = "forest_sizes: [500]\nseeds: 1\nrestrictions: {blend: {strategy: blend}}\n"
 

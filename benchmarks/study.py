@@ -11,10 +11,10 @@ from cohorts import paper_shaped
 from literal import seconds_a_tree
 from timing import ROOT, command, cores, figure, heading, row, seconds
 
-from mixedwood.config import read_config
-from mixedwood.joblog import FINISHED
 from mixedwood.layout import WORKFLOW, Layout
-from mixedwood.study import Study
+from mixedwood.study.config import read_config
+from mixedwood.study.job_log import FINISHED
+from mixedwood.study.study import Study
 
 BARE = """
 rule all:

@@ -9,7 +9,7 @@ import yaml
 from cohorts import PUBLIC
 from timing import ROOT, command, heading, row
 
-from mixedwood.figures import add_legend, line_style, panels, render, size_axis
+from mixedwood.report.figures import add_legend, line_style, panels, render, size_axis
 
 DATA = {
     "eegmat": {"data": {"table": f"{PUBLIC}/eegmat/segments.csv"}},

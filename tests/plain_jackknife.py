@@ -10,7 +10,7 @@ import plain_forest
 from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
-from mixedwood.forests import Forests
+from mixedwood.forest.forests import Forests
 
 
 class SameTrees:
@@ -19,7 +19,7 @@ class SameTrees:
     def __init__(self, cohort, size, seed):
         self.cohort, self.size = cohort, size
         forests = Forests(cohort, size, seed)
-        self.key, self.luck = forests.key, forests.luck
+        self.key, self.tie_order = forests.key, forests.tie_order
         self.tree = cache(self._tree)
 
     def _tree(self, key, number, cases, bag_size):
@@ -50,7 +50,7 @@ class FreshTrees:
 
     def __init__(self, cohort, size, seed):
         self.cohort, self.size, self.rng = cohort, size, np.random.RandomState(seed)
-        self.luck = self.rng.random((len(cohort.classes), len(cohort.labels)))
+        self.tie_order = self.rng.random((len(cohort.classes), len(cohort.labels)))
         self.features = cohort.features.astype(np.float32)
 
     def forest(self, group, cases):
@@ -86,7 +86,7 @@ class PlainJackknife:
         if donors:
             lent = self.votes(self.forest(donors), case)
             votes = [(1 - alpha) * mine + alpha * theirs for mine, theirs in zip(votes, lent, strict=True)]
-        return max(self.classes, key=lambda label: (votes[label], self.trees.luck[label, case]))
+        return max(self.classes, key=lambda label: (votes[label], self.trees.tie_order[label, case]))
 
     def errors(self, own, donors, alpha, cases):
         predicted = {case: self.predict(own, donors, alpha, case) for case in cases}

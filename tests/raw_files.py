@@ -6,8 +6,9 @@ import edfio
 import numpy as np
 import pybv
 
-from mixedwood.config import Config, validate
-from mixedwood.sources import read_forest_data
+from mixedwood.data.validation import validate
+from mixedwood.study.config import Config
+from mixedwood.study.inputs import read_forest_data
 
 GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
 ONE_FILE = "file,subject,state\na.edf,s,rest\n"

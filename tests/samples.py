@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mixedwood.cohort import Cohort
-from mixedwood.segments import Segments
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.segments import Segments
 
 
 def frame(seed=0, sizes=(8, 9, 10, 7), classes=3, features=5, signal=1.0, blocks=3):

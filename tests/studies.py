@@ -57,7 +57,9 @@ class Folder:
         (self.path / "hook").mkdir(exist_ok=True)
         start = "import os, sys, time\nif sys.argv[0].endswith('cell.py'):\n    cell = sys.argv[3]\n"
         (self.path / "hook/sitecustomize.py").write_text(start + textwrap.indent(textwrap.dedent(code), "    "))
-        self.env["PYTHONPATH"] = str(self.path / "hook")
+        self.env["PYTHONPATH"] = os.pathsep.join(
+            [str(self.path / "hook"), *filter(None, [os.environ.get("PYTHONPATH")])]
+        )
 
     def configure(self, name="config.yaml", **changes):
         (self.path / name).write_text(yaml.safe_dump(SMALL | changes, sort_keys=False), encoding="utf-8")

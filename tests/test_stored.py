@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-
 from mixedwood.cells import read_cell
+
 from mixedwood.cli import main
 
 STORED = Path(__file__).parent / "stored"

@@ -4,19 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mixedwood.api import jackknife
-    from mixedwood.estimators import ForestClassifier, MixedForestClassifier
-    from mixedwood.selector import AdaBoostSelector
+    from mixedwood.estimators.adaboost import AdaBoostSelector
+    from mixedwood.estimators.forest import ForestClassifier
+    from mixedwood.estimators.jackknifing import jackknife
+    from mixedwood.estimators.mixed_forest import MixedForestClassifier
 
 __version__ = "0.2.0"
 __all__ = ["AdaBoostSelector", "ForestClassifier", "MixedForestClassifier", "jackknife"]
 
 # Imported on first use: scikit-learn takes a second to load, which no cell job should pay.
 _HOMES = {
-    "AdaBoostSelector": "selector",
-    "ForestClassifier": "estimators",
-    "MixedForestClassifier": "estimators",
-    "jackknife": "api",
+    "AdaBoostSelector": "estimators.adaboost",
+    "ForestClassifier": "estimators.forest",
+    "MixedForestClassifier": "estimators.mixed_forest",
+    "jackknife": "estimators.jackknifing",
 }
 
 

@@ -7,7 +7,7 @@ overlap between states, as they do in people. Subjects come from a few families 
 
 import numpy as np
 
-from mixedwood.segments import Segments
+from mixedwood.data.segments import Segments
 
 STATES = {"somnolence": 293, "wakeful": 188, "mentation": 196}
 SUBJECT_SIZES = [25, 52, 38, 31, 44, 36, 29, 47, 40, 34, 42, 27, 49, 37, 33, 41, 35, 37]

@@ -2,10 +2,10 @@ import json
 from functools import cache
 
 from mixedwood import layout
-from mixedwood.cells import ForestCell, SelectionCell, log_path
-from mixedwood.config import DEFAULT_FILE, read_config
+from mixedwood.study.cells import ForestCell, SelectionCell, log_path
+from mixedwood.study.config import DEFAULT_FILE, read_config
 from mixedwood.errors import plain_errors
-from mixedwood.output_files import data_summary_files, result_files
+from mixedwood.study.output_files import data_summary_files, result_files
 
 with plain_errors():
     if IN_A_JOB:
@@ -19,7 +19,7 @@ RESULTS = CONFIG.results
 SNAPSHOT = RUN.snapshot
 FOREST_CELL = ForestCell("{problem}", "{forest_size}", "{seed}", "{restriction}")
 SELECTION_CELL = SelectionCell("{name}", "{seed}", "{protocol}")
-ENV = str(layout.WORKFLOW / "envs/mixedwood.yaml")
+ENV = str(layout.WORKFLOW.parent / "envs/mixedwood.yaml")
 
 shell.prefix(layout.shell_prefix(CONFIG, IN_CONDA))
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.joblog import announce
+from mixedwood.study.job_log import announce
 
 
 def main(segments: str, recipe: str, output: str, place: str, *request: str) -> None:
@@ -15,7 +15,7 @@ def main(segments: str, recipe: str, output: str, place: str, *request: str) -> 
     gc.set_threshold(1_000_000)
     if "forest_size" in place:  # Numba would load SciPy's BLAS, which the kernel never calls
         sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
-    from mixedwood.cell_job import hire, make_cell
+    from mixedwood.study.cell_job import hire, make_cell
 
     staff = hire(os.environ.get("MIXEDWOOD_DASK"), *map(int, request))
     make_cell(Path(segments), Path(recipe), json.loads(place), Path(output), staff)

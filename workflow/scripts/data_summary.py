@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.outputs import write_data_summary
-from mixedwood.snapshot import Snapshot
+from mixedwood.report.writing import write_data_summary
+from mixedwood.study.snapshot import Snapshot
 
 with plain_errors():
     write_data_summary(Snapshot(Path(sys.argv[1])).load_study())

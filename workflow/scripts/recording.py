@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.recordings import run_recording_job
+from mixedwood.features.jobs import run_recording_job
 
 job, output = sys.argv[1:]
 with plain_errors():

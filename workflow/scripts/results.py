@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.outputs import write_results
-from mixedwood.snapshot import Snapshot
+from mixedwood.report.writing import write_results
+from mixedwood.study.snapshot import Snapshot
 
 with plain_errors():
     study = Snapshot(Path(sys.argv[1])).load_study()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from mixedwood.errors import plain_errors
 from mixedwood.layout import delete_other_snapshots
-from mixedwood.snapshot import Snapshot
-from mixedwood.survey import Survey
-from mixedwood.tidying import Tidying
+from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.survey import Survey
+from mixedwood.study.tidying import Tidying
 
 snapshot = Snapshot(Path(sys.argv[1]))
 with plain_errors():

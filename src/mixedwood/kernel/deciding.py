@@ -1,6 +1,6 @@
 """Turn votes into classes and errors, in whole numbers.
 
-`luck`, of shape (classes, cases), holds a random order of the classes for each case. It settles ties.
+`tie_order`, of shape (classes, cases), holds a random order of the classes for each case. It settles ties.
 """
 
 import numpy as np
@@ -9,14 +9,14 @@ from mixedwood.kernel.jit import entry, inner
 
 
 @entry
-def decide(votes: np.ndarray, luck: np.ndarray) -> np.ndarray:
+def decide(votes: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
     """Each case's class from votes of shape (classes, cases), or -1 where no tree voted."""
     classes, cases = votes.shape
     winners, best = np.empty(cases, np.int64), np.empty(cases, np.int64)
-    winners[:], best[:] = -1, classes - 1  # the most that luck alone can score
+    winners[:], best[:] = -1, classes - 1  # the most that the tie order alone can score
     for label in range(classes):
         for case in range(cases):
-            score = votes[label, case] * classes + luck[label, case]
+            score = votes[label, case] * classes + tie_order[label, case]
             winners[case] = label if score > best[case] else winners[case]
             best[case] = max(best[case], score)
     return winners
@@ -31,32 +31,34 @@ def _voters(votes: np.ndarray, case: int) -> int:
 
 
 @inner
-def _fill_leads(own: np.ndarray, lent: np.ndarray, labels: np.ndarray, luck: np.ndarray, leads: np.ndarray) -> None:
-    """How far each class is ahead of the true one: in own votes, in lent votes, and in luck."""
+def _fill_leads(
+    own: np.ndarray, lent: np.ndarray, labels: np.ndarray, tie_order: np.ndarray, leads: np.ndarray
+) -> None:
+    """How far each class is ahead of the true one: in own votes, in lent votes, and in the tie order."""
     for case in range(len(labels)):
         # Each side is scaled by the other's number of trees, in place of dividing by its own.
         own_trees, lent_trees, truth = _voters(own, case), _voters(lent, case), np.uint64(labels[case])
         for label in range(len(own)):
             leads[0, label, case] = (own[label, case] - own[truth, case]) * lent_trees
             leads[1, label, case] = (lent[label, case] - lent[truth, case]) * own_trees
-            leads[2, label, case] = (luck[label, case] > luck[truth, case]) & (own_trees > 0)
+            leads[2, label, case] = (tie_order[label, case] > tie_order[truth, case]) & (own_trees > 0)
 
 
 @entry
 def mixed_errors(
-    own: np.ndarray, lent: np.ndarray, shares: np.ndarray, whole: int, labels: np.ndarray, luck: np.ndarray
+    own: np.ndarray, lent: np.ndarray, shares: np.ndarray, whole: int, labels: np.ndarray, tie_order: np.ndarray
 ) -> np.ndarray:
     """The errors of (1 - α) own + α lent for each α = share / whole, on the cases that have own votes."""
     classes, cases = own.shape
     # Floats multiply faster in vectors, and these whole numbers stay below 2**53.
     leads, worst, errors = np.empty((3, classes, cases)), np.empty(cases), np.zeros(len(shares), np.int64)
-    _fill_leads(own, lent, labels, luck, leads)
+    _fill_leads(own, lent, labels, tie_order, leads)
     for step in range(len(shares)):
         worst[:], share = 0, shares[step]
         for label in range(classes):
-            mine, theirs, lucky = leads[0, label], leads[1, label], leads[2, label]
+            mine, theirs, wins_tie = leads[0, label], leads[1, label], leads[2, label]
             for case in range(cases):
-                worst[case] = max(worst[case], (whole - share) * mine[case] + share * theirs[case] + lucky[case])
+                worst[case] = max(worst[case], (whole - share) * mine[case] + share * theirs[case] + wins_tie[case])
         wrong = 0
         for case in range(cases):
             wrong += worst[case] > 0

@@ -1,0 +1,113 @@
+"""The `mixedwood` command. Each subcommand imports what it needs, so that --help is instant."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mixedwood import __version__
+from mixedwood.errors import InputError, plain_errors
+
+if TYPE_CHECKING:
+    from mixedwood.study.study import Study
+
+
+def _study(args: argparse.Namespace) -> "Study":
+    from mixedwood.study.config import DEFAULT_FILE, read_config
+    from mixedwood.study.inputs import gather_inputs
+    from mixedwood.study.study import Study
+
+    files = [Path(name) for name in args.configfile] or [DEFAULT_FILE]
+    config = read_config(files)
+    return Study(config, gather_inputs(config, files))
+
+
+def init(args: argparse.Namespace) -> str:
+    """lay out a study folder"""
+    from mixedwood.cli.scaffold import create_study
+
+    return create_study(args.folder)
+
+
+def check(args: argparse.Namespace) -> str:
+    """check the config, and show what was read from the data"""
+    from mixedwood.report.data_summary import describe_data
+
+    return describe_data(_study(args))
+
+
+def plan(args: argparse.Namespace) -> str:
+    """estimate what the cells still to run will cost"""
+    from mixedwood.study.status import describe_plan
+
+    return describe_plan(_study(args))
+
+
+def status(args: argparse.Namespace) -> str:
+    """list the cells that are done, missing and failed"""
+    from mixedwood.study.status import describe_status
+
+    return describe_status(_study(args), ["--configfile", *args.configfile] if args.configfile else [])
+
+
+def partial(args: argparse.Namespace) -> str:
+    """make tables, figures and a report of the cells finished so far"""
+    from mixedwood.report.writing import write_results
+    from mixedwood.study.survey import Survey
+
+    study = _study(args)
+    done = Survey(study).done
+    if not done:
+        raise InputError("No cell is finished yet.")
+    folder, notice = study.results / "partial", f"PARTIAL: {len(done)} of {len(study.cells)} cells."
+    write_results(study, done, folder, notice)
+    return f"{notice} See {folder}/"
+
+
+def fit(args: argparse.Namespace) -> str:
+    """train a model on all of the study's data, and save it"""
+    from mixedwood.cli import models
+
+    return models.fit(_study(args), args.problem, args.restriction, args.forest_size, args.seed, args.output)
+
+
+def predict(args: argparse.Namespace) -> str:
+    """label a new table with a saved model"""
+    from mixedwood.cli import models
+
+    return models.predict(args.model, args.table, args.output, args.subject)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="mixedwood", description="Helpers for a study that Snakemake runs.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(run: Callable[[argparse.Namespace], str], reads_config: bool = True) -> argparse.ArgumentParser:
+        command = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        command.set_defaults(run=run)
+        if reads_config:
+            command.add_argument("--configfile", nargs="+", default=[], metavar="FILE", help="default: config.yaml")
+        return command
+
+    add(init, reads_config=False).add_argument("folder", type=Path)
+    for run in (check, plan, status, partial):
+        add(run)
+    command = add(fit)
+    command.add_argument("--problem", help="needed if the config has several")
+    command.add_argument("--restriction", help="needed if the config has several")
+    command.add_argument("--forest-size", type=int, help="default: the config's largest")
+    command.add_argument("--seed", type=int, default=1, help="default: 1")
+    command.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
+    command = add(predict, reads_config=False)
+    command.add_argument("model", type=Path)
+    command.add_argument("table", type=Path)
+    command.add_argument("--subject", help="whose rows these all are, in place of a subject column")
+    command.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> None:
+    args = _parser().parse_args(arguments)
+    with plain_errors():
+        print(args.run(args))

@@ -1,0 +1,75 @@
+"""`mixedwood fit` and `mixedwood predict`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mixedwood.data.validation import ForestSize, validate
+from mixedwood.errors import InputError, check_known, listing
+from mixedwood.estimators.model_file import About, Model, load_model, save_model
+from mixedwood.forest.forests import Forests
+from mixedwood.io.export import write_csv
+from mixedwood.io.files import is_one_of
+from mixedwood.io.sidecar import check_same_extraction, sidecar_of
+from mixedwood.io.tables.formats import read_sheet
+from mixedwood.parallel.workers import serial, threads
+from mixedwood.strategies.base.mixture import Mixture, winners
+from mixedwood.study.cells import ForestCell
+from mixedwood.study.study import Study
+
+
+def _pick(what: str, name: str | None, known: list[str]) -> str:
+    if name is None and len(known) > 1:
+        raise InputError(f"Name a {what} with --{what}: one of {listing(known)}.")
+    check_known(what, [name or known[0]], known)
+    return name or known[0]
+
+
+def _refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
+    if is_one_of(output, inputs):
+        raise InputError(f"{output} is an input. Write to another file.")
+
+
+def fit(study: Study, problem: str | None, restriction: str | None, size: int | None, seed: int, output: Path) -> str:
+    config = study.config
+    if not study.problems:
+        raise InputError("The config has no restrictions, so there is no forest to fit.")
+    _refuse_to_overwrite(output, study.inputs.files)
+    problem = _pick("problem", problem, list(study.problems))
+    restriction = _pick("restriction", restriction, list(config.restrictions))
+    cohort = study.cohort(problem)
+    size = max(config.forest_sizes) if size is None else validate(ForestSize, size, "--forest-size")
+    mixture = Mixture(len(cohort.classes), seed)
+    mixture.enrol(
+        Forests(cohort, size, seed), cohort.everyone, config.restrictions[restriction], threads(config.threads)
+    )
+    about = About(
+        classes=cohort.classes,
+        features=study.segments.feature_names.tolist(),
+        subject_column=config.data.subject if config.data else "subject",
+        origin=study.recipes[ForestCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
+        extraction=json.loads(study.segments.extraction),
+    )
+    save_model(output, Model(about, mixture))
+    lines = [
+        f"{name}: α {choice.alpha:g}, donors {listing(choice.donors) or 'none'}"
+        for name, choice in mixture.choices.items()
+    ]
+    return "\n".join([*lines, f"Saved {output}" + (", fitted to simulated data." if study.segments.simulated else ".")])
+
+
+def predict(model_file: Path, table: Path, output: Path, subject: str | None) -> str:
+    about, mixture = load_model(model_file)
+    sheet = read_sheet(table, about.features[0] if subject else about.subject_column)
+    _refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
+    check_same_extraction(about.extraction, table)
+    subjects = np.full(len(sheet.rows), subject) if subject else sheet.text(about.subject_column)
+    features = sheet.numbers(about.features)
+    votes = mixture.votes(features, subjects, serial)
+    predicted = np.array(about.classes)[winners(votes, features, mixture.seed)]
+    shares = pd.DataFrame(votes / votes.sum(axis=1, keepdims=True), columns=[f"votes_{name}" for name in about.classes])
+    write_csv(output, pd.DataFrame({"row": sheet.rows, "subject": subjects, "predicted": predicted}).join(shares))
+    return f"Wrote {len(votes)} rows to {output}."

@@ -1,0 +1,1 @@
+"""Segments, cohorts and splits in memory."""

@@ -1,0 +1,49 @@
+"""A study's labelled segments, wherever they came from."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mixedwood.errors import InputError
+
+# The kernel packs a case's number into 19 bits and its class into 8.
+LIMITS = {
+    "rows": 500_000,
+    "classes": 256,
+    "features": 50_000,
+    "values": 100_000_000,
+    "subjects": 1_000,
+    "bytes": 2_000_000_000,
+}
+
+
+def check_limits(source: object, **counts: int) -> None:
+    for what, count in counts.items():
+        if count > LIMITS[what]:
+            raise InputError(f"{source} has {count:,} {what}; the limit is {LIMITS[what]:,}.")
+
+
+@dataclass(frozen=True)
+class Segments:
+    features: np.ndarray  # (cases, features) finite float64
+    feature_names: np.ndarray  # (features,) text, like the three below
+    subjects: np.ndarray  # (cases,)
+    labels: np.ndarray  # (cases,)
+    blocks: np.ndarray  # (cases,), or empty if there are none
+    simulated: bool = False
+    notes: tuple[str, ...] = ()  # on what reading left out or changed
+    extraction: str = "{}"  # JSON: how the features were made from recordings, if that is known
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted(np.unique(self.labels).tolist(), key=lambda label: (label.casefold(), label))
+
+    @cached_property
+    def digest(self) -> str:
+        """A checksum of the content: saving the same table in another way leaves it as it is."""
+        checksum = hashlib.sha256(np.ascontiguousarray(self.features).data)
+        texts = [part.tolist() for part in (self.feature_names, self.subjects, self.labels, self.blocks)]
+        checksum.update(ascii([texts, self.simulated]).encode())
+        return checksum.hexdigest()

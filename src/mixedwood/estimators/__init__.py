@@ -1,0 +1,1 @@
+"""The Python interface: scikit-learn classes, `jackknife`, and model files."""

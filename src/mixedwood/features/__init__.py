@@ -1,0 +1,1 @@
+"""From recordings to labelled segments and their features."""

@@ -1,0 +1,85 @@
+"""Tell the user what became of the recordings' labelled time, in a few lines however many recordings there are."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from mixedwood.data.segments import LIMITS
+from mixedwood.data.spelling import fold
+from mixedwood.errors import InputError, listing
+from mixedwood.features.recording_file import Account
+
+FILES_SHOWN = 5  # for each cause
+
+
+def _seconds(seconds: float) -> str:
+    return f"{round(seconds, 3):,.10g} s"
+
+
+def _some(files: list[str]) -> str:
+    shown = ", ".join(files[:FILES_SHOWN])
+    return f"{shown} and {len(files) - FILES_SHOWN} more" if len(files) > FILES_SHOWN else shown
+
+
+def _annotations(accounts: Sequence[Account]) -> list[str]:
+    return sorted({name for account in accounts for name in account.annotations})
+
+
+def _time_left_out(accounts: Sequence[Account]) -> Iterator[str]:
+    losses = defaultdict(list)
+    for account in accounts:
+        for cause, seconds in account.left_out.items():
+            losses[cause].append((seconds, account.file))
+    for cause, by_file in losses.items():
+        total = sum(seconds for seconds, _ in by_file)
+        largest_first = sorted(by_file, key=lambda loss: -loss[0])
+        files = [f"{file} ({_seconds(seconds)})" for seconds, file in largest_first]
+        yield f"Left out, {_seconds(total)} {cause}: {_some(files)}."
+
+
+def _left_with_nothing(accounts: Sequence[Account], labels: set[str]) -> Iterator[str]:
+    if empty := [account.file for account in accounts if not account.used]:
+        yield f"Recordings left with no segment: {listing(empty, LIMITS['subjects'])}."
+    subjects = {account.subject for account in accounts}
+    if lost := subjects - {account.subject for account in accounts if account.used}:
+        yield f"Subjects left out, having no segment: {listing(sorted(lost), LIMITS['subjects'])}."
+    kept = {fold(label) for label in labels}
+    if lost := {state for account in accounts for state in account.states if fold(state) not in kept}:
+        yield f"States left with no segment: {listing(sorted(lost))}."
+
+
+def _remarks(accounts: Sequence[Account]) -> Iterator[str]:
+    files_of = defaultdict(list)
+    for account in accounts:
+        for remark, detail in account.remarks.items():
+            files_of[remark].append(f"{account.file} ({detail})" if detail else account.file)
+    for remark, files in files_of.items():
+        yield f"{remark}: {_some(files)}."
+
+
+def check_accounts(accounts: Sequence[Account], states: Mapping[str, str], segment_seconds: float) -> None:
+    annotations = _annotations(accounts)
+    existing = f"The annotations are: {listing(annotations, 100) or 'none'}."
+    folded = {fold(name) for name in annotations}
+    if unmatched := [name for name in states if fold(name) not in folded]:
+        raise InputError(f"data.states: no annotation of any recording matches {listing(unmatched)}. {existing}")
+    if not any(account.used for account in accounts):
+        which = f"{accounts[0].file} has no" if len(accounts) == 1 else "No recording has a"
+        fault = f"{which} state that lasts a segment of {segment_seconds:g} s of usable signal."
+        raise InputError(" ".join([fault, *_time_left_out(accounts), existing]))
+
+
+def describe_accounts(accounts: Sequence[Account], states: Mapping[str, str], labels: set[str]) -> Iterator[str]:
+    used = sum(account.used for account in accounts)
+    left_out = sum(sum(account.left_out.values()) for account in accounts)
+    yield f"The segments hold {_seconds(used)} of the {_seconds(used + left_out)} that are labelled."
+    yield from _time_left_out(accounts)
+    listed = {fold(name) for name in states}
+    unlisted = [name for name in _annotations(accounts) if fold(name) not in listed]
+    if states and unlisted:
+        yield f"Annotations that are not in `states`: {listing(unlisted)}."
+    yield from _left_with_nothing(accounts, labels)
+    # A state whose annotations have no duration has no labelled time to account for.
+    timed = {state for account in accounts for state in account.states}
+    if instants := set(states.values()) - timed:
+        yield f"States whose annotations cover none of the time that is read: {listing(sorted(instants))}."
+    yield from _remarks(accounts)

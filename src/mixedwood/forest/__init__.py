@@ -1,0 +1,1 @@
+"""Growing, sharing and polling forests."""

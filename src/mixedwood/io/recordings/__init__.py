@@ -1,0 +1,1 @@
+"""Raw recordings, their manifest and their annotations."""

@@ -1,0 +1,131 @@
+"""The manifest of raw recordings: whose each file is, and where its states come from."""
+
+import glob
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from mixedwood.data.spelling import fold
+from mixedwood.errors import check_known
+from mixedwood.io.recordings.headers import companions
+from mixedwood.io.settings import Recordings
+from mixedwood.io.tables.columns import Sheet
+from mixedwood.io.tables.formats import read_sheet
+
+PLACEHOLDER = "{subject}"
+FORMATS = (".edf", ".bdf", ".vhdr")
+
+
+class Part(BaseModel):
+    """A row of the manifest. With no state, the states are the hypnogram's or else the file's annotations."""
+
+    state: str = ""
+    onset: float = 0
+    duration: float | None = None
+    block: str = ""
+    hypnogram: Path | None = None
+
+
+class Recording(BaseModel):
+    file: Path
+    subject: str
+    parts: list[Part]
+    unmatched: list[str] = []  # the manifest's patterns that fit files of other subjects, but none of this one's
+
+    def hypnograms(self) -> list[Path]:
+        return list(dict.fromkeys(part.hypnogram for part in self.parts if part.hypnogram))
+
+    def files(self) -> list[Path]:
+        """Everything that is read for this recording."""
+        return list(dict.fromkeys([self.file, *companions(self.file), *self.hypnograms()]))
+
+
+def _seconds(sheet: Sheet, column: str, row: int, text: str) -> float:
+    try:
+        value = float(text.replace(",", ".") if sheet.semicolons else text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise sheet.fault(column, row, f"{text!r} is not a time in seconds.")
+    return value
+
+
+def _matches(folder: Path, pattern: str) -> dict[str, Path]:
+    """The files that fit a name with {subject} in it, by subject."""
+    first, *rest = Path(pattern).as_posix().split(PLACEHOLDER)
+    wildcards = "*".join(glob.escape(text) for text in [first, *rest])
+    # Where the placeholder comes again, it stands for the same subject.
+    regex = re.escape(first) + "(?P<subject>[^/]+)" + "(?P=subject)".join(re.escape(text) for text in rest)
+    files = {}
+    for name in sorted(glob.glob(wildcards, root_dir=folder)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
+        if match := re.fullmatch(regex, name):
+            files[match["subject"]] = folder / name
+    return files
+
+
+def _read_part(sheet: Sheet, row: int, cells: dict[str, str], folder: Path, subject: str) -> Part:
+    fields: dict[str, Any] = {key: cells[key] for key in ("state", "block") if key in cells}
+    fields |= {key: _seconds(sheet, key, row, cells[key]) for key in ("onset", "duration") if key in cells}
+    if "hypnogram" in cells:
+        fields["hypnogram"] = folder / cells["hypnogram"].replace(PLACEHOLDER, subject)
+        if "state" in cells:
+            raise sheet.fault("hypnogram", row, "give a state or a hypnogram, not both.")
+        if not fields["hypnogram"].is_file():
+            raise sheet.fault("hypnogram", row, f"the file {fields['hypnogram']} does not exist.")
+    return Part(**fields)
+
+
+def _read_rows(sheet: Sheet, data: Recordings) -> list[dict[str, str]]:
+    """The filled cells of each row, under the columns' usual names."""
+    names = {"subject": data.subject, "state": data.label, "block": data.block}
+    names |= {key: key for key in ("file", "onset", "duration", "hypnogram")}
+    place = f"{sheet.path} (list remarks under `ignore`)"
+    check_known("column", map(fold, sheet.columns), map(fold, [*names.values(), *data.ignore]), place)
+    ignored = {fold(name) for name in data.ignore}
+    rows: list[dict[str, str]] = [{} for _ in sheet.rows]
+    for key, name in names.items():
+        if name not in sheet or (fold(name) in ignored and key != "file"):
+            continue
+        column = sheet.text(name, required=key in ("file", "block"))
+        for cells, text in zip(rows, column.tolist(), strict=True):
+            if text:
+                cells[key] = text
+    return rows
+
+
+def _is_pattern(cells: dict[str, str]) -> bool:
+    """Whether a row stands for every subject that has a file to fit it."""
+    return PLACEHOLDER in cells["file"] and cells.get("subject", PLACEHOLDER) == PLACEHOLDER
+
+
+def read_manifest(data: Recordings) -> list[Recording]:
+    sheet = read_sheet(data.recordings, "file")
+    folder = data.folder or data.recordings.parent
+    recordings: dict[Path, Recording] = {}
+    subjects_of: dict[str, set[str]] = {}  # by pattern
+    for row, cells in enumerate(_read_rows(sheet, data)):
+        name = cells["file"]
+        if _is_pattern(cells):
+            files = _matches(folder, name)
+            subjects_of[name] = set(files)
+        elif "subject" in cells:
+            files = {cells["subject"]: folder / name.replace(PLACEHOLDER, cells["subject"])}
+        else:
+            raise sheet.fault("file", row, f"no subject is given. Fill the column {data.subject!r}.")
+        if not files:
+            raise sheet.fault("file", row, f"no file fits {folder / name}.")
+        for subject, path in files.items():
+            if not path.is_file():
+                raise sheet.fault("file", row, f"the file {path} does not exist.")
+            if path.suffix.lower() not in FORMATS:
+                raise sheet.fault("file", row, f"{path} is none of {', '.join(FORMATS)}.")
+            recording = recordings.setdefault(path.resolve(), Recording(file=path, subject=subject, parts=[]))
+            if recording.subject != subject:
+                raise sheet.fault("file", row, f"{path} is listed for both {recording.subject!r} and {subject!r}.")
+            recording.parts.append(_read_part(sheet, row, cells, folder, subject))
+    for recording in recordings.values():
+        recording.unmatched = [name for name, subjects in subjects_of.items() if recording.subject not in subjects]
+    return list(recordings.values())

@@ -1,0 +1,129 @@
+"""A table's named columns, as text or as numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from mixedwood.data.segments import check_limits
+from mixedwood.data.spelling import fold, tidy
+from mixedwood.errors import InputError, suggest
+
+# What pandas and readr call a column that had no name.
+UNNAMED = re.compile(r"|unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NUMBER_WITH_COMMA = r"^[-+\d.eE]*,[-+\d.,eE]*$"
+NUMBER_WITH_POINT = r"^[-+\d,]*\.\d"
+THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+def _is_number(column: pa.Array) -> bool:
+    return pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+
+
+def _is_blank(column: pa.Array) -> pa.Array:
+    return column.is_null(nan_is_null=True) if _is_number(column) else pc.equal(column, "")
+
+
+def _any_matches(column: pa.Array, pattern: str) -> bool:
+    return pc.any(pc.match_substring_regex(column, pattern)).as_py()
+
+
+class Sheet:
+    """The named columns of a table, less its empty rows. Rows are numbered as in a spreadsheet."""
+
+    def __init__(self, path: Path, names: list[str], table: pa.Table, rows: np.ndarray, semicolons: bool = False):
+        self.path, self.semicolons = path, semicolons
+        columns = [column if _is_number(column) else _as_text(column) for column in table.columns]
+        blank = np.array([_is_blank(column).to_numpy() for column in columns])
+        filled = ~blank.all(axis=0)
+        self.rows = rows[filled]
+        if not len(self.rows):
+            raise InputError(f"{path} is empty: it has a header and no rows.")
+        check_limits(path, rows=len(self.rows))
+        self.columns: dict[str, pa.Array] = {}
+        self.notes: list[str] = []
+        for position, (name, column) in enumerate(zip(names, columns, strict=True)):
+            if not UNNAMED.fullmatch(fold(name)):
+                self.columns[tidy(name)] = column if filled.all() else column.filter(filled)
+            elif not blank[position].all():
+                if self.columns and not name.strip():
+                    raise InputError(f"{path}: column {position + 1} has values but no name. Name or delete it.")
+                self.notes.append(f"Column {position + 1} has no name. It is taken for a row index and not used.")
+        for name, count in Counter(map(fold, names)).items():
+            if count > 1 and not UNNAMED.fullmatch(name):
+                places = " and ".join(str(at + 1) for at, other in enumerate(names) if fold(other) == name)
+                raise InputError(f"{path}: columns {places} of the header are duplicates, both named {name!r}.")
+        self._names = {fold(name): name for name in self.columns}
+
+    def __contains__(self, name: str) -> bool:
+        return fold(name) in self._names
+
+    def find(self, name: str) -> str:
+        """The column's name as the file spells it."""
+        if name not in self:
+            raise InputError(f"{self.path} has no column {name!r}. {suggest(name, self.columns)}")
+        return self._names[fold(name)]
+
+    def fault(self, name: str, position: int, cause: str) -> InputError:
+        return InputError(f"{self.path}, row {self.rows[position]}, column {self.find(name)!r}: {cause}")
+
+    def refuse(self, name: str, faulty: Iterable[bool], cause: str) -> None:
+        """Raise for the first faulty row, if any. `cause` may show the row's value as {}."""
+        positions = np.flatnonzero(np.asarray(faulty))
+        if len(positions):
+            value = self.columns[self.find(name)][positions[0]].as_py()
+            raise self.fault(name, positions[0], cause.format(repr(value)))
+
+    def text(self, name: str, required: bool = True) -> np.ndarray:
+        column = self.columns[self.find(name)]
+        if required:
+            self.refuse(name, _is_blank(column), "the value is missing.")
+        words = pc.dictionary_encode(_as_text(column)).combine_chunks()
+        return np.array([tidy(word) for word in words.dictionary.to_pylist()])[np.asarray(words.indices)]
+
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        """(rows, names), all finite."""
+        check_limits(self.path, features=len(names), values=len(names) * len(self.rows))
+        columns = {name: self.columns[self.find(name)] for name in names}
+        commas = self._has_decimal_commas({name: one for name, one in columns.items() if not _is_number(one)})
+        values = np.empty((len(names), len(self.rows)))
+        for position, (name, column) in enumerate(columns.items()):
+            self.refuse(name, _is_blank(column), "the value is missing.")
+            if commas and not _is_number(column):
+                column = pc.replace_substring(column, ",", ".")
+            try:
+                values[position] = column.cast(pa.float64(), safe=False)
+            except pa.ArrowInvalid:
+                cause = "{} is not a number. If the column is not a feature, list it under `ignore`."
+                self.refuse(name, pc.invert(pc.match_substring_regex(column, NUMBER)), cause)
+                raise
+            self.refuse(name, ~np.isfinite(values[position]), "{} is missing or infinite.")
+        return np.ascontiguousarray(values.T)
+
+    def _has_decimal_commas(self, columns: dict[str, pa.Array]) -> bool:
+        """Whether commas are decimal marks. Refuses a file in which they could be something else."""
+        marked = {}  # the cells that are numbers with a comma, by column
+        for name, column in columns.items():
+            has_comma = pc.any(pc.match_substring(column, ",")).as_py()  # much quicker than the pattern
+            if has_comma and _any_matches(column, NUMBER_WITH_COMMA):
+                marked[name] = pc.match_substring_regex(column, NUMBER_WITH_COMMA)
+        if not marked:
+            return False
+        first = next(iter(marked))
+        if any(_any_matches(column, NUMBER_WITH_POINT) for column in columns.values()):
+            self.refuse(first, marked[first], "{} has a comma, but other numbers have a decimal point.")
+        grouped = (pc.match_substring_regex(columns[name].filter(found), THOUSANDS) for name, found in marked.items())
+        if not self.semicolons and all(pc.all(one).as_py() for one in grouped):
+            self.refuse(first, marked[first], "the comma in {} could mark decimals or thousands. Use a point.")
+        return True

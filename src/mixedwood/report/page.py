@@ -1,0 +1,100 @@
+"""The report: one page that needs no other file and runs no script."""
+
+import base64
+import io
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+import yaml
+from matplotlib.image import imsave
+
+from mixedwood import __version__
+from mixedwood.evaluation.statistics import LEVEL, NO_GAIN, at_largest_size
+from mixedwood.report.cell_totals import Gathered, Setting, caption
+from mixedwood.report.data_summary import describe_data
+from mixedwood.report.forest_tables import Findings
+from mixedwood.report.verdicts import baseline_of, verdict
+from mixedwood.study.study import Study
+
+
+class Confusion(NamedTuple):
+    shares: np.ndarray  # (true, predicted), each row summing to 1
+    balanced_accuracy: float
+
+    @classmethod
+    def of(cls, counts: np.ndarray) -> "Confusion":
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        return cls(shares, shares.diagonal().mean())
+
+
+def _data_url(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def _donor_map(gathered: Gathered, setting: Setting, cases: np.ndarray) -> bytes | None:
+    """A pixel for each recipient and donor: the share of the recipient's cases for which the donor was chosen."""
+    seeds, counts = gathered.lending[setting], np.zeros((len(cases), len(cases)))
+    for recipients, donors, times in seeds:
+        counts[recipients, donors] += times
+    if not counts.any():
+        return None
+    png = io.BytesIO()
+    imsave(png, counts / cases[:, None] / len(seeds), vmin=0, vmax=1, cmap="Blues")
+    return png.getvalue()
+
+
+def _problem(findings: Findings, name: str) -> dict[str, Any]:
+    errors, gathered = findings.errors[name], findings.gathered
+    size, table = at_largest_size(errors)
+    tables = {key: one[one["problem"] == name] for key, one in findings.tables.items()}
+    subjects = tables["subjects"].query("forest_size == @size")
+    cases = subjects.groupby("subject", sort=False)["cases"].first()
+    settings = {str(restriction): (name, str(restriction), size) for restriction in table}
+    maps = {key: _donor_map(gathered, setting, cases.to_numpy()) for key, setting in settings.items()}
+    slopes = tables["trends"].drop(columns="problem")
+    return {
+        "name": name,
+        "classes": findings.study.problems[name],
+        "size": size,
+        "verdict": verdict(findings.study, errors, tables["comparisons"]),
+        "comparisons": tables["comparisons"],
+        "overfit": tables["overfit"].query("forest_size == @size").merge(slopes, "left", "restriction"),
+        "cases": cases,
+        "subjects": subjects.pivot_table("errors", "subject", "restriction", sort=False).div(cases, axis=0),
+        "confusions": {key: Confusion.of(gathered.confusion[setting]) for key, setting in settings.items()},
+        "maps": {key: png for key, png in maps.items() if png},
+    }
+
+
+def _number(value: float, style: str) -> str:
+    return format(value, style).replace("-", "−") if np.isfinite(value) else "–"
+
+
+def render(
+    study: Study, findings: Findings | None, selection: dict[str, pd.DataFrame], images: dict[str, bytes], notice: str
+) -> str:
+    """`selection` holds the tables of feature selection, if any, and `images` the figures as PNG."""
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("mixedwood.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    pages.filters |= {"data_url": _data_url, "number": _number}
+    return pages.get_template("report.html").render(
+        study=study,
+        notice=notice,
+        findings=findings,
+        caption=findings and caption(study),
+        baseline=findings and baseline_of(study),
+        problems=[_problem(findings, name) for name in findings.errors] if findings else [],
+        selection=selection,
+        images=images,
+        data=describe_data(study),
+        config=yaml.safe_dump(study.settings, sort_keys=False, allow_unicode=True, default_flow_style=None),
+        version=__version__,
+        level=LEVEL,
+        no_gain=NO_GAIN,
+    )

@@ -1,0 +1,1 @@
+"""Rosa's feature selection, and its rivals."""

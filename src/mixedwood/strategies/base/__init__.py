@@ -1,0 +1,1 @@
+"""What the methods share. Each module of the package above is one method."""

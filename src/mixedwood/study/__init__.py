@@ -1,0 +1,1 @@
+"""A config joined with its data: its cells, their jobs, costs and status."""

@@ -1,0 +1,92 @@
+"""The job that makes one cell. It imports NumPy, Numba and little else, since a study starts thousands."""
+
+import fcntl
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+
+from mixedwood import __version__
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.segments import Segments
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.io.files import write_text
+from mixedwood.io.segments_file import load_segments
+from mixedwood.kernel.jit import CACHE
+from mixedwood.parallel.workers import Workers, serial, threads
+from mixedwood.simulate import simulate_cohort
+from mixedwood.strategies import STRATEGIES
+from mixedwood.study.cells import FORMAT, cell_key, describe
+from mixedwood.study.job_log import announce_cell, sign_off
+
+
+def forest_results(segments: Segments, recipe: dict, workers: Workers, forest_size: int, seed: int) -> dict:
+    options = dict(recipe["restriction"])
+    strategy, cohort = STRATEGIES[options.pop("strategy")](**options), Cohort.of(segments, recipe["classes"])
+    return describe(cohort, cross_validate(cohort, strategy, recipe["hold_out"], forest_size, seed, workers))
+
+
+def selection_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:
+    from mixedwood.selection.experiment import Experiment, evaluate, held_out_sets  # forest cells need none of it
+    from mixedwood.selection.options import Boosting
+
+    labels = (segments.labels == segments.classes[1]).astype(int)
+    options = Boosting(**recipe["boosting"])
+    experiment = Experiment(segments.features, labels, segments.subjects, recipe["protocol"], options, seed)
+    return evaluate(experiment, held_out_sets(labels, segments.subjects, recipe["max_folds"], seed), workers)
+
+
+def _rehearse_forests() -> None:
+    tiny = simulate_cohort(subject_sizes=[5, 5])
+    recipe = {"classes": tiny.classes, "hold_out": "case", "restriction": {"strategy": "ranked"}}
+    forest_results(tiny, recipe, serial, forest_size=1, seed=0)
+
+
+def _rehearse_selection() -> None:
+    from mixedwood.kernel.boosting import boost, sort_features
+
+    boost(sort_features(np.eye(2), np.arange(2)), np.arange(2), np.ones((1, 2), bool), 1)
+
+
+def _compile_once(rehearse: Callable[[], None]) -> None:
+    """Of jobs that start together, one compiles the kernel while the others wait for it."""
+    ready = CACHE / f"{rehearse.__name__}.done"
+    if ready.exists():
+        return
+    # Without a writable cache or file locks, each job compiles as it goes.
+    with suppress(OSError), ready.with_suffix(".lock").open("w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        if not ready.exists():
+            print("Compiling the kernel for this kind of CPU.", flush=True)
+            rehearse()
+            ready.touch()
+
+
+def hire(dask: str | None, cores: int, minutes: int, megabytes: int) -> AbstractContextManager[Workers]:
+    """Threads, or the workers of the config's `dask` section, given as JSON."""
+    if not dask:
+        return nullcontext(threads(cores))
+    from mixedwood.parallel.dask_clusters import dask_workers
+    from mixedwood.parallel.settings import Dask
+
+    return dask_workers(Dask.model_validate_json(dask), cores, minutes, megabytes, Path(".snakemake/dask"))
+
+
+def make_cell(
+    segments: Path, recipe_file: Path, place: dict[str, int], output: Path, staff: AbstractContextManager[Workers]
+) -> None:
+    recipe = json.loads(recipe_file.read_bytes())
+    announce_cell(cell_key(recipe, place))
+    is_selection = "protocol" in recipe
+    _compile_once(_rehearse_selection if is_selection else _rehearse_forests)
+    compute: Any = selection_results if is_selection else forest_results
+    versions = {"mixedwood": __version__, "numpy": np.__version__, "numba": numba.__version__}
+    with staff as workers:
+        results = compute(load_segments(segments), recipe, workers, **place)
+        content = {"format": FORMAT, "versions": versions, "recipe": recipe, "place": place, **results}
+        write_text(output, json.dumps(content, separators=(",", ":")))
+    sign_off()

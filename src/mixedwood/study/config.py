@@ -1,0 +1,181 @@
+"""A study's config: its keys, and reading and checking it. docs/config.md describes each key."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    model_validator,
+)
+
+from mixedwood.data.cohort import HoldOut
+from mixedwood.data.validation import Count, Distinct, ForestSize, Section, Text, UserPath, validate
+from mixedwood.errors import InputError, check_known
+from mixedwood.io.settings import Recordings, SelectionTable, Table
+from mixedwood.parallel.settings import Dask
+from mixedwood.selection.options import Boosting, Protocol
+from mixedwood.strategies import Strategy
+from mixedwood.strategies.base.options import make_strategy
+
+DEFAULT_FILE = Path("config.yaml")
+MAX_SEEDS = 10_000
+OVERFIT_FIGURES = {"optimism": "Held-out less inner error", "brier": "Brier score", "alpha": "Mean α"}
+OWN_FIGURES = {"spectra", "selection_sizes", "selection_rounds", *OVERFIT_FIGURES}
+Item = TypeVar("Item")
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.+-]*", name) or len(name.encode()) > 100:
+        raise InputError(
+            f"the name {name!r} cannot be part of a path. "
+            "Use up to 100 letters, digits and _ . + -, starting with a letter or digit."
+        )
+    return name
+
+
+def _check_names(named: dict[str, Any]) -> dict[str, Any]:
+    if len({name.casefold() for name in named}) < len(named):
+        raise InputError("two names differ only in letter case, so their paths are the same on some disks.")
+    return named
+
+
+def _check_folder(path: Path) -> Path:
+    if re.search(r"[{}\n]", str(path)):
+        raise InputError(f"{str(path)!r} cannot be part of a path: Snakemake reads braces as wildcards.")
+    if path.is_file():
+        raise InputError(f"{path} is a file, not a folder.")
+    return path
+
+
+def _count_to_list(seeds: object) -> object:
+    if isinstance(seeds, list):
+        return seeds
+    return list(range(1, validate(SeedCount, seeds) + 1))
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+Named = Annotated[dict[Name, Item], Field(min_length=1), AfterValidator(_check_names)]
+SeedCount: Any = Annotated[int, Field(ge=1, le=MAX_SEEDS)]
+Seeds = Annotated[
+    list[Annotated[int, Field(ge=0)]],
+    Field(min_length=1, max_length=MAX_SEEDS),
+    Distinct,
+    BeforeValidator(_count_to_list, json_schema_input_type=int | list[int]),
+]
+Restriction = Annotated[
+    Strategy,
+    PlainValidator(make_strategy, json_schema_input_type=dict[str, Any]),
+    PlainSerializer(lambda strategy: strategy.options()),
+]
+
+
+def _make_data(content: object) -> Table | Recordings:
+    if isinstance(content, dict) and "table" not in content:
+        check_known("key", content, Table.model_fields | Recordings.model_fields)
+    return validate(Recordings if isinstance(content, dict) and "recordings" in content else Table, content)
+
+
+class Selection(SelectionTable):
+    protocols: Annotated[list[Protocol], Field(min_length=1), Distinct] = ["all_features", "nested", "paper"]
+    seeds: Seeds = []
+    max_folds: Count = 2500
+    # Boosting checks these, for AdaBoostSelector too.
+    n_features_to_select: int = Boosting.n_features_to_select
+    n_rounds: int = Boosting.n_rounds
+    n_repeats: int = Boosting.n_repeats
+    subsample: Any = None
+    scoring: str = Boosting.scoring
+
+    def boosting(self) -> Boosting:
+        return validate(Boosting, {field.name: getattr(self, field.name) for field in fields(Boosting)})
+
+    @model_validator(mode="after")
+    def _can_boost(self) -> Self:
+        self.boosting()
+        return self
+
+
+class Figure(Section):
+    problems: Annotated[list[str], Distinct] = []
+    restrictions: Annotated[list[str], Distinct] = []
+
+
+class Config(Section):
+    data: Annotated[Table | Recordings, BeforeValidator(_make_data)] | None = None
+    hold_out: HoldOut | None = None
+    problems: Named[Annotated[list[Text], Field(min_length=2), Distinct]] = {}
+    forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct] = []
+    seeds: Seeds = [1]
+    restrictions: Named[Restriction] = {}
+    figures: Named[Figure] = {"errors": Figure()}
+    selection: Named[Selection] = {}
+    threads: Count = 1
+    dask: Dask | None = None
+    results: Annotated[UserPath, AfterValidator(_check_folder)] = Path("results")
+
+    @model_validator(mode="after")
+    def _has_a_whole_grid(self) -> Self:
+        given = self.model_fields_set
+        if not self.selection or given & {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures"}:
+            for key in (key for key in ("forest_sizes", "seeds", "restrictions") if key not in given):
+                raise InputError(f"{key}: this key is required.")
+        for name in (name for name in self.figures if name.casefold() in OWN_FIGURES):
+            raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
+        return self
+
+    @property
+    def named_classes(self) -> set[str]:
+        return {name for classes in self.problems.values() for name in classes}
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves values as text for the keys to convert, so the subject 01 and the class `no` stay as written."""
+
+    yaml_implicit_resolvers = {
+        start: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+        for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _read_yaml(path: Path) -> dict:
+    try:
+        with path.open("rb") as stream:
+            content = yaml.load(stream, _TextLoader)
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} holds no keys.")
+    return content
+
+
+def _overlay(base: object, top: object) -> object:
+    if isinstance(base, dict) and isinstance(top, dict):
+        return base | {key: _overlay(base.get(key), value) for key, value in top.items()}
+    return top
+
+
+def read_config(paths: Sequence[Path | str] = (), overrides: Mapping[str, object] | None = None) -> Config:
+    """These files, each laid over the one before, and then `overrides`. config.yaml is read only if none is given."""
+    paths = paths or [DEFAULT_FILE]
+    content: object = {}
+    for layer in [*(_read_yaml(Path(path)) for path in paths), dict(overrides or {})]:
+        content = _overlay(content, layer)
+    return validate(Config, content, ", ".join(map(str, paths)))

@@ -1,0 +1,82 @@
+"""Get a study's segments from wherever its config says they are."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.data.segments import Segments
+from mixedwood.errors import InputError, listing
+from mixedwood.features.jobs import extraction_settings, read_recordings, recording_jobs
+from mixedwood.io.settings import Recordings, Table
+from mixedwood.io.sidecar import read_sidecar, sidecar_of
+from mixedwood.simulate import simulate_cohort, simulate_selection
+from mixedwood.study.cells import FOREST_DATA, selection_dataset
+from mixedwood.study.config import Config, Selection
+
+# pyarrow is slow to import, so the module that uses it is imported where needed.
+
+
+class Inputs(NamedTuple):
+    """A study's data as it was at one moment: tables by their content, and recordings by their checksums."""
+
+    files: list[Path]  # all that is read
+    recording_jobs: dict[str, dict]
+    datasets: dict[str, Segments]  # by name
+
+
+def gather_inputs(config: Config, config_files: Sequence[Path] = ()) -> Inputs:
+    """Read the tables. Recordings take long, and are left to `all_datasets`, so that jobs can read them first."""
+    files, jobs, datasets = list(config_files), {}, {}
+    if isinstance(config.data, Recordings):
+        jobs = recording_jobs(config.data, config.results)
+        files += [config.data.recordings, *(Path(file) for job in jobs.values() for file in job["files"])]
+    elif isinstance(config.data, Table):
+        datasets[FOREST_DATA] = _read_table(config.data, config.named_classes)
+        files += [config.data.table, sidecar_of(config.data.table)]
+    elif config.restrictions:
+        datasets[FOREST_DATA] = simulate_cohort()
+    for name, selection in config.selection.items():
+        datasets[selection_dataset(name)] = read_selection_data(name, selection)
+        if selection.table:
+            files.append(selection.table)
+    return Inputs(files, jobs, datasets)
+
+
+def all_datasets(config: Config, inputs: Inputs) -> dict[str, Segments]:
+    if FOREST_DATA in inputs.datasets or not inputs.recording_jobs:
+        return inputs.datasets
+    segments = read_recordings(inputs.recording_jobs, config.named_classes)
+    extraction = json.dumps(extraction_settings(inputs.recording_jobs))
+    return {FOREST_DATA: replace(segments, extraction=extraction), **inputs.datasets}
+
+
+def read_forest_data(config: Config) -> Segments:
+    return all_datasets(config, gather_inputs(config))[FOREST_DATA]
+
+
+def _read_table(data: Table, named_classes: set[str]) -> Segments:
+    from mixedwood.io.tables.reading import read_table
+
+    return replace(read_table(data, named_classes), extraction=json.dumps(read_sidecar(data.table)))
+
+
+def read_selection_data(name: str, selection: Selection) -> Segments:
+    """Its `subjects` are the groups, if it has any."""
+    if selection.table is None:
+        return simulate_selection()
+    from mixedwood.io.tables.reading import read_selection_table
+
+    segments = read_selection_table(selection.table, selection)
+    if len(segments.classes) != 2:
+        raise InputError(
+            f"selection.{name}: boosting needs two classes, and {selection.table} has {listing(segments.classes)}."
+        )
+    units = segments.subjects if len(segments.subjects) else np.arange(len(segments.labels))
+    for label in (label for label in segments.classes if len(set(units[segments.labels == label])) < 2):
+        what = "group" if selection.group else "case"
+        raise InputError(f"selection.{name}: the class {label!r} is in only one {what}, so it cannot be held out.")
+    return segments

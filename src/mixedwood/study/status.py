@@ -1,0 +1,111 @@
+"""Which cells are done, which failed and why, and what the rest will cost."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from mixedwood.study.cells import Cell, log_path
+from mixedwood.study.job_log import FINISHED, STARTED, is_of_another_cell
+from mixedwood.study.study import Study
+from mixedwood.study.survey import Survey
+
+SLURM_LOGS = Path(".snakemake/slurm_logs")
+
+
+class Standing(NamedTuple):
+    state: str  # done, running, missing or failed
+    cause: str = ""
+
+
+@cache
+def _queued_jobs() -> list[str]:
+    if not shutil.which("squeue"):
+        return []
+    return subprocess.run(["squeue", "--me", "-h", "-o", "%A"], capture_output=True, text=True).stdout.split()
+
+
+@cache
+def _slurm_logs() -> dict[str, Path]:
+    return {path.stem: path for path in SLURM_LOGS.rglob("*.log")}
+
+
+def _is_running(started: re.Match[str]) -> bool:
+    if started["job"]:
+        return started["job"] in _queued_jobs()
+    try:
+        os.kill(int(started["pid"]), 0)  # signal 0 only asks whether the process exists
+    except OSError:
+        return False
+    return started["host"] == os.uname().nodename
+
+
+def _cause(log: str, started: re.Match[str] | None) -> str:
+    """SLURM's verdict if it gave one, else the job's last words."""
+    if started and started["job"] in _slurm_logs():
+        verdict = re.search(r"slurmstepd\S*: error: (.*)", _slurm_logs()[started["job"]].read_text(errors="replace"))
+        if verdict:
+            return f"SLURM: {verdict[1].strip('* ')}"
+    errors = re.findall(r"^(?:mixedwood|\S*(?:Error|Exception)): .*|^\S*Error$", log, re.MULTILINE)
+    return errors[-1] if errors else "It was killed: cancelled, or out of memory or time."
+
+
+def _standing(survey: Survey, cell: Cell) -> Standing:
+    if cell in survey.done:
+        return Standing("done")
+    if cell in survey.damaged:
+        return Standing("failed", survey.damaged[cell])
+    log = Path(log_path(cell, survey.study.results))
+    if not log.exists():
+        return Standing("missing")
+    text = log.read_text(errors="replace")
+    if FINISHED.search(text) or is_of_another_cell(text, survey.study.key(cell)):
+        return Standing("missing")
+    started = STARTED.search(text)
+    if started and _is_running(started):
+        return Standing("running")
+    return Standing("failed", _cause(text, started))
+
+
+def describe_status(study: Study, config_options: list[str]) -> str:
+    survey = Survey(study)
+    standings = {cell: _standing(survey, cell) for cell in study.cells}
+    counts = Counter(one.state for one in standings.values())
+    faults = [(cell, one) for cell, one in standings.items() if one.cause]
+    lines = [
+        f"{len(standings)} cells: {counts['done']} done, {counts['running']} running, "
+        f"{counts['missing']} missing, {len(faults)} failed."
+    ]
+    for cell, fault in faults:
+        lines += [
+            f"\n{cell.path(study.results)}",
+            f"  cause: {fault.cause}",
+            f"  log:   {log_path(cell, study.results)}",
+        ]
+    if counts["done"] == len(standings):
+        return lines[0]
+    lines.append("\nOnce no job is running, this runs what is missing or failed, and nothing else:")
+    if any(Path(".snakemake/locks").glob("*")):
+        lines.append(f"  {shlex.join(['snakemake', '--unlock', *config_options])}  # only if Snakemake was killed")
+    lines.append(f"  {shlex.join(['snakemake', '--profile', 'slurm', *config_options])}  # or --cores N, to run here")
+    return "\n".join(lines)
+
+
+def describe_plan(study: Study) -> str:
+    costs = defaultdict(list)
+    for cell in Survey(study).to_run:
+        costs[cell.recipe.removeprefix("cells/")].append(study.cost(cell))
+    every = [cost for group in costs.values() for cost in group]
+    width = max(map(len, [*costs, "total"]))
+    lines = [f"{'':{width}}  cells  CPU-hours  longest request  largest request"]
+    for name, group in [*costs.items(), ("total", every)]:
+        minutes = max((cost.minutes_to_request(1) for cost in group), default=0)
+        megabytes = max((cost.megabytes_to_request(1) for cost in group), default=0)
+        hours = sum(cost.seconds for cost in group) / 3600
+        lines.append(f"{name:{width}} {len(group):6} {hours:10.3f} {minutes:12} min {megabytes:13} MB")
+    return "\n".join([f"{len(every)} of {len(study.cells)} cells to run. These are estimates.\n", *lines])

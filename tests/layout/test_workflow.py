@@ -1,0 +1,208 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import samples
+
+from mixedwood.cli import main
+from mixedwood.strategies import STRATEGIES
+from mixedwood.study.cells import ENGINE
+from studies import ROOT, SMALL, Folder
+
+F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
+ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = Folder.create(tmp_path_factory.mktemp("finished"))
+    folder.snakemake()
+    return folder
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    return finished.copy(tmp_path / "my study")
+
+
+def with_f2(**options):
+    return SMALL["restrictions"] | {"F2": SMALL["restrictions"]["F2"] | options}
+
+
+def test_a_run_makes_cells_logs_tables_and_figures(finished):
+    assert set(finished.files()) == ALL_CELLS
+    assert set(finished.files("logs/cells")) == {name.replace(".json", ".log") for name in ALL_CELLS}
+    cell = json.loads(finished.contents()["all/20/2/F2.json"])
+    assert (cell["format"], cell["place"]["seed"], cell["recipe"]["restriction"]["max_donors"]) == (1, 2, 2)
+    subjects, summary = finished.table("subjects"), finished.table().set_index("restriction")
+    assert list(subjects)[:7] == [
+        "problem",
+        "restriction",
+        "forest_size",
+        "seed",
+        "subject",
+        "cases",
+        "errors",
+    ]
+    assert subjects.query("restriction == 'F2' and seed == 2")["errors"].tolist() == cell["subjects"]["errors"]
+    errors = subjects.query("restriction == 'F2'").groupby("seed")["errors"].sum() / 34
+    mean, se = errors.mean(), np.std(errors, ddof=1) / np.sqrt(2)
+    assert summary.loc["F2", ["seeds", "mean_error", "se", "lower", "upper"]].tolist() == pytest.approx(
+        [2, mean, se, mean - 2 * se, mean + 2 * se]
+    )
+    assert set(summary["hold_out"]) == {"block"}
+    figures = finished.contents("figures")
+    assert figures["errors.pdf"].startswith(b"%PDF") and figures["errors.png"].startswith(b"\x89PNG")
+
+
+def test_nothing_is_redone_after_touching_resaving_or_commenting(study):
+    assert "Nothing to be done" in study.snakemake()
+    samples.frame().to_csv(study.path / "segments.csv", sep=";", decimal=",", index=False)
+    for name in ("config.yaml", "Snakefile"):
+        with (study.path / name).open("a") as file:
+            file.write("# a comment\n")
+    assert "Nothing to be done" in study.snakemake()
+    samples.frame().to_csv(study.path / "segments.csv")
+    assert study.redone() == set() and b"row index" in study.contents("tables")["data.txt"]
+
+
+def test_a_deleted_cell_alone_is_redone(study):
+    before = study.contents()
+    study.files()["all/20/1/F2.json"].unlink()
+    assert study.redone() == {"all/20/1/F2.json"}
+    assert study.contents() == before
+
+
+def test_a_failed_cell_is_reported_left_out_of_partial_tables_and_alone_redone(study):
+    study.configure(seeds=3)
+    assert "2 of 6 cells to run" in study.run("mixedwood", "plan")
+    study.inject("if cell.endswith('F2.json'): import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))")
+    assert study.redone(fails=True) == {"all/20/3/individual.json"}
+    status = study.run("mixedwood", "status")
+    assert "6 cells: 5 done, 0 running, 0 missing, 1 failed" in status
+    assert "Cannot write results/cells/all/20/3/F2.json: File too large" in status
+    assert "results/logs/cells/all/20/3/F2.log" in status and "snakemake --profile slurm" in status
+    assert not list(study.path.rglob("*.part"))
+
+    study.run("mixedwood", "partial")
+    partial = pd.read_csv(study.path / "results/partial/tables/summary.csv")
+    assert partial["seeds"].tolist() == [3, 2] and set(partial["notice"]) == {"PARTIAL: 5 of 6 cells."}
+    assert "figures/errors.png" in study.files("partial")
+    assert b"PARTIAL: 5 of 6 cells." in study.contents("partial")["report.html"]
+
+    study.inject("pass")
+    assert study.redone() == {"all/20/3/F2.json"}
+    assert set(study.table()["seeds"]) == {3}
+    assert study.run("mixedwood", "status") == "6 cells: 6 done, 0 running, 0 missing, 0 failed.\n"
+
+
+def test_local_dask_workers_give_the_same_files(study):
+    before = study.contents()
+    study.configure(dask={"cluster": "local"})
+    assert study.redone() == set()
+    study.files()["all/20/1/F2.json"].unlink()
+    assert study.redone() == {"all/20/1/F2.json"}
+    assert study.contents() == before
+
+
+def test_a_larger_grid_runs_only_its_new_cells_and_a_smaller_one_drops_the_rest(study):
+    study.configure(
+        seeds=[1, 7], forest_sizes=[20, 30], restrictions={"F2": with_f2()["F2"], "g": {"strategy": "global"}}
+    )
+    grid = {f"all/{size}/{seed}/{name}.json" for size in (20, 30) for seed in (1, 7) for name in ("F2", "g")}
+    assert study.redone() == grid - ALL_CELLS
+    shutil.rmtree(study.path / ".snakemake")
+    study.configure(seeds=[7], restrictions={"g": {"strategy": "global"}})
+    assert study.redone() == set()
+    assert study.table("subjects")[["restriction", "forest_size", "seed"]].drop_duplicates().values.tolist() == [
+        ["g", 20, 7]
+    ]
+
+
+def test_an_edited_restriction_redoes_its_cells_even_without_snakemakes_records(study):
+    before = study.contents()
+    study.configure(restrictions=with_f2(max_alpha=1.0))
+    assert study.redone() == set()
+    study.configure(restrictions=with_f2(max_donors=1))
+    assert study.redone() == F2_CELLS
+    shutil.rmtree(study.path / ".snakemake")
+    study.configure()
+    assert study.computed() == set()
+    assert study.contents() == before
+
+
+def test_changed_data_redoes_everything(study):
+    table = samples.frame()
+    table.loc[3, "f1"] += 1
+    table.to_csv(study.path / "segments.csv", index=False)
+    assert study.redone() == ALL_CELLS
+
+
+def test_a_release_redoes_everything_only_if_it_changes_the_numbers(study, tmp_path):
+    package = tmp_path / "release/mixedwood"
+    shutil.copytree(ROOT / "src/mixedwood", package)
+    study.env["PYTHONPATH"] = str(package.parent)
+    with (package / "search.py").open("a") as file:
+        file.write("# a comment\n")
+    assert "Nothing to be done" in study.snakemake()
+    cells = package / "cells.py"
+    cells.write_text(cells.read_text().replace(f"ENGINE = {ENGINE}", f"ENGINE = {ENGINE + 1}"))
+    assert study.redone() == ALL_CELLS
+
+
+def test_two_threads_give_the_same_files(study):
+    before = study.contents()
+    study.configure(threads=2)
+    assert study.redone() == set()
+    assert study.redone("--forcerun", "cell") == ALL_CELLS
+    assert study.contents() == before
+
+
+def test_a_cut_off_or_foreign_cell_is_made_again_and_a_newer_format_is_refused(study):
+    before, files = study.contents(), study.files()
+    files["all/20/1/F2.json"].write_bytes(before["all/20/1/F2.json"][:200])
+    assert "all/20/1/F2.json is cut off" in study.run("mixedwood", "status")
+    shutil.copy(files["all/20/2/individual.json"], files["all/20/1/individual.json"])
+    assert study.redone() == {"all/20/1/F2.json", "all/20/1/individual.json"} and study.contents() == before
+    files["all/20/1/F2.json"].write_text('{"format": 2}')
+    assert "all/20/1/F2.json has format 2" in study.snakemake(fails=True)
+
+
+@pytest.mark.parametrize("strategy", sorted(set(STRATEGIES) - {"fixed"}))
+def test_a_lone_subject_can_be_planned_under_every_strategy(tmp_path, monkeypatch, capsys, strategy):
+    monkeypatch.chdir(tmp_path)
+    samples.frame(sizes=[9]).to_csv("segments.csv", index=False)
+    Folder(tmp_path).configure(restrictions={"alone": {"strategy": strategy}})
+    main(["plan"])
+    assert "2 of 2 cells to run" in capsys.readouterr().out
+
+
+def test_a_studys_config_replaces_the_default(tmp_path):
+    study = Folder.create(tmp_path)
+    shutil.copy(ROOT / "config.yaml", tmp_path)
+    table = samples.frame().replace({"s0": "=1+1", "s1": "01", "s2": "1", "a": "$x_", "b": "NA"})
+    table.to_csv(tmp_path / "it's $here.csv", index=False)
+    study.configure("mine.yaml", data={"table": "it's $here.csv"}, results="results/my $results")
+    study.snakemake("--configfile", "mine.yaml", "--config", "seeds=1")
+    assert set(study.files("my $results/cells")) == {"all/20/1/F2.json", "all/20/1/individual.json"}
+    subjects = pd.read_csv(tmp_path / "results/my $results/tables/subjects.csv", dtype=str)
+    assert set(subjects["subject"]) == {"'=1+1", "01", "1", "s3"}
+
+
+def test_a_dry_run_refuses_a_bad_config_in_one_line(study):
+    study.configure(restrictions=with_f2(max_donor=1))
+    output = study.snakemake("-n", fails=True)
+    assert output.splitlines()[-1].endswith("restrictions.F2: unknown key 'max_donor'. Did you mean 'max_donors'?")
+    assert "Traceback" not in output
+
+
+def test_the_simulated_cohort_is_called_simulated(study):
+    (study.path / "config.yaml").write_text(
+        "{forest_sizes: [5], seeds: 1, restrictions: {own: {strategy: individual}}}"
+    )
+    study.snakemake()
+    assert "Simulated data" in (study.path / "results/tables/summary.md").read_text()
+    assert "The cohort is simulated" in (study.path / "results/report.html").read_text()
+    assert study.table()["simulated"].all() and study.table("subjects")["simulated"].all()
