@@ -6,7 +6,7 @@ UV := .uv/bin/uv
 READY := .venv/.ready
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test lint bench schema
+.PHONY: setup demo test test-quick lint bench schema
 
 setup: $(READY)
 
@@ -16,10 +16,14 @@ demo: $(READY)
 test: $(READY)
 	.venv/bin/pytest -n 2 --dist loadfile
 
+test-quick: $(READY)
+	.venv/bin/pytest -n 2 -m "not slow"
+
 lint: $(READY)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/snakefmt --check Snakefile workflow
 	.venv/bin/snakemake --lint
 

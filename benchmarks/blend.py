@@ -7,7 +7,7 @@ of the public ones. Here the seeds are others, and only the second, fourth, ... 
 import time
 
 import numpy as np
-from cohorts import PUBLIC, REAL, SIMULATED
+from cohorts import PUBLIC, REAL, SIMULATED, outcome_of
 from timing import heading, row
 
 from mixedwood.evaluation.cross_validation import cross_validate
@@ -29,7 +29,7 @@ def run(cohorts, strategy, hold_out, trees, seeds=SEEDS):
     """Each seed's error, and the CPU-seconds of them all."""
     start, errors = time.process_time(), []
     for seed, (cohort, counted) in zip(seeds, cohorts, strict=False):
-        outcome = cross_validate(cohort, strategy, hold_out, trees, seed, threads(2))
+        outcome = outcome_of(cohort, strategy, hold_out, trees, seed, threads(2))
         errors.append(np.mean((outcome.predicted != cohort.labels)[counted]))
     return np.array(errors), time.process_time() - start
 

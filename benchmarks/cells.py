@@ -4,7 +4,7 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from cohorts import PUBLIC, paper_shaped, public
+from cohorts import PUBLIC, outcome_of, paper_shaped, public
 from literal import seconds_a_tree
 from timing import cores, figure, heading, row, seconds
 
@@ -12,13 +12,13 @@ from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.parallel.settings import Dask
 from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import SUBJECT_SIZES
-from mixedwood.strategies import STRATEGIES
+from mixedwood.strategies import METHODS
 from mixedwood.study.cells import describe
 
 
 def cell_seconds(cohort, strategy, hold_out, trees, workers=serial):
-    cross_validate(paper_shaped(sizes=[8, 8]), strategy, hold_out, 1, 1, workers)
-    return seconds(lambda: describe(cohort, cross_validate(cohort, strategy, hold_out, trees, 1, workers)))
+    outcome_of(paper_shaped(sizes=[8, 8]), strategy, hold_out, 1, 1, workers)
+    return seconds(lambda: describe(cohort, outcome_of(cohort, strategy, hold_out, trees, 1, workers)))
 
 
 def _with_memory(*cell):
@@ -41,8 +41,8 @@ def against_literal():
     if PUBLIC:
         work.append(("Sleep-EDF, 20,230 rows", public("sleepedf/segments_full.csv"), "ranked", "case", 500))
     for data, cohort, name, hold_out, trees in work:
-        ours, megabytes = in_new_process(cohort, STRATEGIES[name](), hold_out, trees)
-        theirs = trees * seconds_a_tree(cohort, STRATEGIES[name](), hold_out)
+        ours, megabytes = in_new_process(cohort, METHODS[name](), hold_out, trees)
+        theirs = trees * seconds_a_tree(cohort, METHODS[name](), hold_out)
         row(
             data,
             name,
@@ -66,7 +66,7 @@ def at_ten_times():
     first = None
     for title, (sizes, trees) in work.items():
         runs = [
-            in_new_process(paper_shaped(sizes=sizes), STRATEGIES[name](), "case", trees) for name in ("ranked", "blend")
+            in_new_process(paper_shaped(sizes=sizes), METHODS[name](), "case", trees) for name in ("ranked", "blend")
         ]
         first = first or runs
         row(title, *(f"{figure(t)} ({t / base:.1f}×), {mb}" for (t, mb), (base, _) in zip(runs, first, strict=True)))
@@ -78,12 +78,12 @@ def on_two_cores():
     heading("Two cores", "Workers", "Cell", "Seconds on one", "Seconds on two", "Ratio")
     cohort = paper_shaped()
     for name, trees in [("ranked", 5000), ("blend", 5000), ("global", 20_000)]:
-        one, two = (cell_seconds(cohort, STRATEGIES[name](), "case", trees, threads(count)) for count in (1, 2))
+        one, two = (cell_seconds(cohort, METHODS[name](), "case", trees, threads(count)) for count in (1, 2))
         row("threads", f"{name}, {trees:,} trees", figure(one), figure(two), f"{one / two:.2f}×")
     times = []
     for count in (1, 2):
         with dask_workers(Dask(cluster="local", workers=count), count, 0, 0, Path()) as workers:
-            times.append(cell_seconds(cohort, STRATEGIES["ranked"](), "case", 40_000, workers))
+            times.append(cell_seconds(cohort, METHODS["ranked"](), "case", 40_000, workers))
     row("Dask", "ranked, 40,000 trees", *map(figure, times), f"{times[0] / times[1]:.2f}×")
 
 

@@ -16,6 +16,10 @@ PUBLIC = Path(os.environ["MIXEDWOOD_DATA"]) if "MIXEDWOOD_DATA" in os.environ el
 BLOCKS = 4
 
 
+def outcome_of(cohort, method, hold_out, trees, seed, workers=serial):
+    return cross_validate(Task(cohort, trees, seed, workers), method, SPLITTERS[hold_out]().splits(cohort))
+
+
 def paper_shaped(seed=0, sizes=SUBJECT_SIZES, classes=tuple(STATES)):
     """The built-in cohort, with each subject's segments dealt into blocks."""
     blocks = np.concatenate([np.arange(size) % BLOCKS for size in sizes]).astype(str)

@@ -11,7 +11,7 @@ from cohorts import paper_shaped
 from literal import seconds_a_tree
 from timing import ROOT, command, cores, figure, heading, row, seconds
 
-from mixedwood.layout import WORKFLOW, Layout
+from mixedwood.layout import WORKFLOW
 from mixedwood.study.config import read_config
 from mixedwood.study.job_log import FINISHED
 from mixedwood.study.study import Study
@@ -63,7 +63,7 @@ def one_seed(study):
 
 def copy_first_seed(study):
     """Stand-ins for the other seeds' cells, which take as long to read as the real ones."""
-    for cell in study.forest_cells:
+    for cell in study.cells:
         content = json.loads(Path(cell._replace(seed=1).path(study.results)).read_bytes())
         path = Path(cell.path(study.results))
         path.parent.mkdir(exist_ok=True)
@@ -76,10 +76,12 @@ def bookkeeping(study):
     bare = seconds(lambda: command("bare", "snakemake", "-n"), enough=20)
     dry = seconds(lambda: command(".", "snakemake", "-n", "--config", "results=nothing"), enough=20)
     copy_first_seed(study)
-    Path("snapshot.json").write_text(json.dumps(study.snapshot()))
-    results = seconds(lambda: command(".", "python", WORKFLOW / "scripts/results.py", "snapshot.json"), enough=20)
+    snapshot = Snapshot(Path("snapshot"))
+    study.save(snapshot)
+    snapshot.config_file.write_text(study.config.model_dump_json(exclude_unset=True))
+    results = seconds(lambda: command(".", "python", WORKFLOW / "scripts/results.py", snapshot.folder), enough=20)
     status = seconds(lambda: command(".", "mixedwood", "status"))
-    heading(f"All {len(Layout(study).cells):,} cells", "Work", "Seconds", "Against the bare dry run")
+    heading(f"All {len(study.cells):,} cells", "Work", "Seconds", "Against the bare dry run")
     work = {"Bare dry run": bare, "Dry run": dry, "Tables, figures and report": results, "`mixedwood status`": status}
     for name, taken in work.items():
         row(name, figure(taken), f"{taken / bare:.1f}×")

@@ -15,8 +15,8 @@ dependencies:
   - matplotlib-base >=3.10
   - mne-base >=1.10
   - msgspec >=0.19
-  - numba >=0.61
-  - numpy >=2.1
+  - numba >=0.61,<0.69
+  - numpy >=2.2
   - pandas >=2.2
   - pyarrow >=18
   - pydantic >=2.9
@@ -25,4 +25,5 @@ dependencies:
   - scikit-learn >=1.6
   - scipy >=1.14
   - statsmodels >=0.14.4
+  - threadpoolctl >=3.5
   - tqdm >=4.66

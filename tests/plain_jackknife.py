@@ -18,9 +18,11 @@ class SameTrees:
 
     def __init__(self, cohort, size, seed):
         self.cohort, self.size = cohort, size
-        forests = Forests(cohort, size, seed)
-        self.key, self.tie_order = forests.key, forests.tie_order
+        self.seed, self.tie_order = seed, draw_tie_order(cohort, seed)
         self.tree = cache(self._tree)
+
+    def key(self, role, group, *held_out):
+        return random_key(self.seed, role, self.cohort.names(group), *held_out)
 
     def _tree(self, key, number, cases, bag_size):
         features, labels = self.cohort.features.tolist(), self.cohort.labels.tolist()

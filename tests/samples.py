@@ -31,3 +31,14 @@ def cohort_of(table):
 
 def cohort(*args, **kwargs):
     return cohort_of(frame(*args, **kwargs))
+
+
+def fixed_cohort():
+    """It owes nothing to a random generator, so its checksums outlive NumPy's versions."""
+    values = np.sin(np.arange(200.0) ** 2).round(3).reshape(40, 5)
+    table = pd.DataFrame(values).assign(subject=[f"s{k // 10}" for k in range(40)], block=np.arange(40) % 3)
+    return cohort_of(table.assign(state=np.digitize(values[:, :2].sum(axis=1), [-0.4, 0.4])))
+
+
+def outcome(cohort, method, hold_out, size, seed, workers=serial):
+    return cross_validate(Task(cohort, size, seed, workers), method, SPLITTERS[hold_out]().splits(cohort))

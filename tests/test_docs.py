@@ -1,3 +1,4 @@
+import doctest
 import re
 import subprocess
 import sys
@@ -6,9 +7,16 @@ import pytest
 
 from studies import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.mark.parametrize("name", ["estimators.forest", "estimators.mixed_forest", "estimators.jackknifing", "estimators.adaboost", "simulate", "strategies"])
+def test_the_examples_in_docstrings_run(name):
+    results = doctest.testmod(import_module(f"mixedwood.{name}"))
+    assert results.attempted and not results.failed
+
+
+@pytest.mark.slow
 def test_the_python_examples_run():
     code = "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL))
     printed = subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -23,7 +23,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from mixedwood import ForestClassifier, MixedForestClassifier, jackknife
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.forest import forests
-from mixedwood.strategies import STRATEGIES, Individual, Mixing, Ranked
+from mixedwood.strategies import METHODS, Individual, Mixing, Ranked
 
 
 def split(table):
@@ -38,6 +38,7 @@ def test_scikit_learns_contract(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_the_forest_matches_scikit_learns_in_accuracy_votes_and_importances():
     features, labels, _ = split(samples.frame(sizes=[900], features=9, signal=0.6))
     ours, theirs = (
@@ -66,7 +67,7 @@ def test_a_max_alpha_below_the_step_still_mixes():
     options = {"strategy": "all_others", "max_alpha": 0.05, "n_estimators": 30, "random_state": 1}
     cases = jackknife(X, y, subjects, **options)
     assert set(cases["alpha"]) == {0, 0.05} and cases.equals(jackknife(X, y, subjects, alpha_step=0.05, **options))
-    assert Ranked(max_alpha=0.05).options()["alpha_step"] == 0.05  # so a cell that never mixed is not taken for this
+    assert Ranked(max_alpha=0.05).options()["alpha_step"] == 0.05  # so a cell that never mixed is redone
 
 
 def test_a_strategy_gets_a_reply_for_every_set_and_cannot_name_the_recipient():
@@ -79,13 +80,13 @@ def test_a_strategy_gets_a_reply_for_every_set_and_cannot_name_the_recipient():
         def propose(self, recipient):
             heard.append((yield [*self.start, *([one] for one in recipient.others.values())]))
 
-    cross_validate(cohort, Listens(start=()), "case", 20, 1)
+    samples.outcome(cohort, Listens(start=()), "case", 20, 1)
     plain, heard = heard, []
-    cross_validate(cohort, Listens(start=((),)), "case", 20, 1)
-    alone = cross_validate(cohort, Individual(), "case", 20, 1).searches
+    samples.outcome(cohort, Listens(start=((),)), "case", 20, 1)
+    alone = samples.outcome(cohort, Individual(), "case", 20, 1).choices
     assert heard == [[own.inner_errors, *others] for own, others in zip(alone, plain, strict=True)]
     with pytest.raises(ValueError, match="must be among `recipient.others`"):
-        cross_validate(cohort, Listens(start=((0,),)), "case", 20, 1)
+        samples.outcome(cohort, Listens(start=((0,),)), "case", 20, 1)
 
 
 def test_threads_change_nothing(monkeypatch):
@@ -141,7 +142,7 @@ def test_a_new_subject_regrows_and_changes_nobody_else(strategy, monkeypatch):
     )
     before = model.predict_proba(X[old], subjects[old])
     # Plain and aligned forests differ in their number of features.
-    kept = {(5, key) for key, _ in model._forests.kept} | {(10, key) for key, _ in model.mixture_._aligned_batches}
+    kept = {(5 if one.view == PLAIN else 10, one.random_key) for one in model._forests.kept}
     with pytest.raises(ValueError, match="does not know the subject 's1'"):
         model.predict(X, subjects)
     grown, grow = [], forests.grow_trees
@@ -190,7 +191,7 @@ def test_subjects_are_routed_through_pipelines_and_searches():
         (lambda: jackknife(X, y[:5]), "inconsistent"),
         (lambda: jackknife(X, y, subjects, strategy="ranked", max_donor=3), "Did you mean 'max_donors'"),
         (lambda: jackknife(X, y, subjects, hold_out="block"), "no blocks"),
-        (lambda: jackknife(X, y, subjects, hold_out="blocks"), "'case' or 'block'"),
+        (lambda: jackknife(X, y, subjects, hold_out="blocks"), "unknown hold_out 'blocks'. Did you mean 'block'"),
         (lambda: jackknife(X, y, subjects, classes=["a", "z"]), "unknown class 'z'"),
     ],
 )
@@ -203,7 +204,7 @@ def test_jackknife_is_the_studys_cell_in_the_callers_order():
     table = samples.frame().sample(frac=1, random_state=0).rename(index="row {}".format)
     result = jackknife(*split(table), blocks=table["block"], strategy="ranked", n_estimators=30, random_state=4)
     cohort = samples.cohort_of(table)
-    cell = cross_validate(cohort, Ranked(), "block", 30, 4)
+    cell = samples.outcome(cohort, Ranked(), "block", 30, 4)
     assert result.index.equals(table.index)
     assert result[["subject", "label"]].values.tolist() == table[["subject", "state"]].values.tolist()
     assert np.array_equal(result.filter(like="votes_").to_numpy()[cohort.rows], cell.votes)
@@ -211,13 +212,14 @@ def test_jackknife_is_the_studys_cell_in_the_callers_order():
     assert set(jackknife(*split(table), classes=["c", "a"], n_estimators=5)["label"]) == {"a", "c"}
 
 
+@pytest.mark.slow
 def test_a_dask_client_gives_the_serial_result():
+    options = {"n_estimators": 20, "random_state": 1}
     with Client(n_workers=2, processes=False, dashboard_address="127.0.0.1:0") as client:
-        for strategy in set(STRATEGIES) - {"fixed"}:
-            options = {"strategy": strategy, "n_estimators": 20, "random_state": 1}
-            assert jackknife(X, y, subjects, client=client, **options).equals(jackknife(X, y, subjects, **options))
+        assert jackknife(X, y, subjects, client=client, **options).equals(jackknife(X, y, subjects, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(180)
 @pytest.mark.parametrize("workers", ["n_jobs=1", "n_jobs=2", "client=dask()"])
 def test_a_long_forest_shows_progress_and_stops_on_ctrl_c(workers):

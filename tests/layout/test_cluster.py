@@ -15,6 +15,8 @@ import samples
 
 from studies import ROOT, SMALL, Folder, until
 
+pytestmark = pytest.mark.slow
+
 # The only difference from a user's command: their profile looks at the queue less often.
 SUBMIT = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1"]
 ONE_CELL = {"seeds": 1, "restrictions": {"F2": SMALL["restrictions"]["F2"]}}

@@ -13,6 +13,8 @@ import pytest
 from mixedwood.cli import main
 from studies import Folder
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["p_rest", "p_task", "q_rest", "q_task"]
 
 

@@ -13,12 +13,14 @@ import yaml
 from mixedwood.io import checksums
 from mixedwood.parallel.workers import serial
 from mixedwood.report.data_summary import describe_data
-from mixedwood.report.forest_tables import Findings
+from mixedwood.report.forest_tables import ForestResults
 from mixedwood.study.cell_job import make_cell
 from mixedwood.study.config import read_config
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
 from studies import SMALL, Folder, until
+
+pytestmark = pytest.mark.slow
 
 F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
 ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
@@ -155,11 +157,11 @@ def fresh_tables(study, folder):
     with chdir(study.path):
         fresh = Study(read_config(overrides={"results": folder}))
     snapshot, cells = Snapshot(folder / "snapshot"), {cell: Path(cell.path(folder)) for cell in fresh.cells}
-    snapshot.save_study(fresh)
+    fresh.save(snapshot)
     for cell, path in cells.items():
         files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
         make_cell(*files, cell.place, path, nullcontext(serial))
-    Findings(fresh, cells, "").write(folder / "tables")
+    ForestResults(fresh, cells, "").write(folder)
     tables = {file.name: file.read_bytes() for file in (folder / "tables").iterdir()}
     return tables | {"data.txt": describe_data(fresh).encode()}, {path.read_bytes() for path in cells.values()}
 

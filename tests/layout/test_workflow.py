@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import samples
+from scipy.spatial.distance import cdist
 
 from mixedwood.cli import main
-from mixedwood.strategies import STRATEGIES
-from mixedwood.study.cells import ENGINE
+from mixedwood.strategies import METHODS
 from studies import ROOT, SMALL, Folder
+
+pytestmark = pytest.mark.slow
 
 F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
 ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
@@ -140,16 +142,65 @@ def test_changed_data_redoes_everything(study):
     assert study.redone() == ALL_CELLS
 
 
-def test_a_release_redoes_everything_only_if_it_changes_the_numbers(study, tmp_path):
-    package = tmp_path / "release/mixedwood"
-    shutil.copytree(ROOT / "src/mixedwood", package)
-    study.env["PYTHONPATH"] = str(package.parent)
-    with (package / "search.py").open("a") as file:
-        file.write("# a comment\n")
+@pytest.fixture
+def package(study, tmp_path):
+    """A copy of mixedwood to edit, on which the study runs."""
+    shutil.copytree(ROOT / "src/mixedwood", tmp_path / "release/mixedwood")
+    study.env["PYTHONPATH"] = str(tmp_path / "release")
+    return tmp_path / "release/mixedwood"
+
+
+def test_a_release_redoes_only_the_cells_of_a_method_whose_numbers_it_changes(study, package):
+    ranked = package / "strategies/ranked.py"
+    ranked.write_text(ranked.read_text() + "# a comment\n")
     assert "Nothing to be done" in study.snakemake()
-    cells = package / "cells.py"
-    cells.write_text(cells.read_text().replace(f"ENGINE = {ENGINE}", f"ENGINE = {ENGINE + 1}"))
-    assert study.redone() == ALL_CELLS
+    ranked.write_text(ranked.read_text().replace("version = 1", "version = 2"))
+    assert study.redone() == F2_CELLS
+
+
+def test_a_new_method_is_one_file(study, package):
+    """The file is the example in CONTRIBUTING.md."""
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.DOTALL)
+    (package / "strategies/nearest_mean.py").write_text(example)
+    (package / "strategies/with_blas.py").write_text(
+        "import scipy.linalg.cython_blas\nfrom sklearn.discriminant_analysis import LinearDiscriminantAnalysis\n"
+        + example.replace('"nearest_mean"', '"with_blas"')
+    )
+    added = {"toy": {"strategy": "nearest_mean"}, "blas": {"strategy": "with_blas"}}
+    study.configure(restrictions=SMALL["restrictions"] | added)
+    assert study.cells_to_run() == 2
+    assert study.redone() == {"all/0/0/toy.json", "all/0/0/blas.json"}
+
+    table, wrong = samples.frame(), 0
+    features = table.filter(regex=r"^f\d")
+    for (subject, block), held_out in table.groupby(["subject", "block"]):
+        training = table.query("subject == @subject and block != @block")
+        means = features.loc[training.index].groupby(training["state"]).mean()
+        nearest = cdist(features.loc[held_out.index], means).argmin(axis=1)
+        wrong += (means.index[nearest] != held_out["state"]).sum()
+    row = study.table().set_index("restriction").loc["toy"]
+    assert row["mean_error"] == pytest.approx(wrong / 34) and row[["seeds", "se", "lower"]].isna().all()
+    assert '<th scope="row">toy</th>' in (study.path / "results/report.html").read_text()
+    code = (
+        "import pandas as pd, mixedwood; t = pd.read_csv('segments.csv'); print(mixedwood.jackknife("
+        "t.iloc[:, 3:], t.state, t.subject, blocks=t.block, strategy='nearest_mean').error.sum())"
+    )
+    assert int(study.run("python", "-c", code)) == wrong
+    study.run("mixedwood", "fit", "--restriction", "toy", "-o", "toy.npz")
+    assert "Wrote 34 rows" in study.run("mixedwood", "predict", "toy.npz", "segments.csv", "-o", "out.csv")
+
+
+def test_a_forests_job_imports_no_library_that_it_does_not_need(study):
+    study.files()["all/20/1/F2.json"].unlink()
+    study.inject(
+        """
+        leave = os._exit
+        os._exit = lambda code: (open("modules", "w").write(" ".join(sys.modules) + " "), leave(code))
+        """
+    )
+    study.snakemake()
+    modules = set((study.path / "modules").read_text().split())
+    assert "numba.np.arraymath" in modules and not modules & {"scipy.linalg.cython_blas", "sklearn", "pandas"}
 
 
 def test_two_threads_give_the_same_files(study):
@@ -170,7 +221,7 @@ def test_a_cut_off_or_foreign_cell_is_made_again_and_a_newer_format_is_refused(s
     assert "all/20/1/F2.json has format 2" in study.snakemake(fails=True)
 
 
-@pytest.mark.parametrize("strategy", sorted(set(STRATEGIES) - {"fixed"}))
+@pytest.mark.parametrize("strategy", sorted(set(METHODS) - {"fixed"}))
 def test_a_lone_subject_can_be_planned_under_every_strategy(tmp_path, monkeypatch, capsys, strategy):
     monkeypatch.chdir(tmp_path)
     samples.frame(sizes=[9]).to_csv("segments.csv", index=False)

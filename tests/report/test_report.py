@@ -23,6 +23,8 @@ from mixedwood.study.config import Config
 from mixedwood.study.study import Study
 from studies import SMALL
 
+pytestmark = pytest.mark.slow
+
 THREE = SMALL["restrictions"] | {"blend": {"strategy": "blend"}}
 
 

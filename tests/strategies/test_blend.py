@@ -79,7 +79,7 @@ def test_aligning_gives_mid_ranks_with_classes_weighted_equally():
 @pytest.mark.parametrize("hold_out", ["case", "block"])
 def test_every_fold_is_the_plain_blend_given_the_same_trees(hold_out):
     cohort = samples.cohort(sizes=(13, 6, 9, 7, 5, 8, 6))
-    outcome, blend = cross_validate(cohort, Blend(), hold_out, 12, 1), PlainBlend(cohort, 12, 1)
+    outcome, blend = samples.outcome(cohort, Blend(), hold_out, 12, 1), PlainBlend(cohort, 12, 1)
     for subject in cohort.everyone:
         cases = cohort.cases([subject])
         folds = outcome.fold[cases]
@@ -89,7 +89,7 @@ def test_every_fold_is_the_plain_blend_given_the_same_trees(hold_out):
             own = blend.plain.trees.own((subject,), cases.tolist(), subject, held_out, block)
             lent = blend.lent(subject, cases[(folds - fold) % 10 != 0])
             alpha, votes = blend.mix(own, lent, cases[folds != fold])
-            assert outcome.searches[fold].alpha == pytest.approx(alpha, abs=0.007)
+            assert outcome.choices[fold].alpha == pytest.approx(alpha, abs=0.007)
             assert outcome.votes[held_out] == pytest.approx(np.array([votes[case] for case in held_out]), abs=0.007)
 
 
@@ -110,10 +110,10 @@ def test_a_fit_is_the_plain_blend_with_nothing_held_out():
 
 def test_a_lone_subject_keeps_their_own_forest_and_one_with_a_single_case_borrows():
     alone = samples.cohort(sizes=[9])
-    blended, own = (cross_validate(alone, one, "case", 20, 1) for one in (Blend(), Individual()))
+    blended, own = (samples.outcome(alone, one, "case", 20, 1) for one in (Blend(), Individual()))
     assert np.array_equal(blended.votes, own.votes)
-    outcome = cross_validate(samples.cohort(sizes=(1, 2, 9)), Blend(), "case", 20, 1)
-    assert outcome.searches[0].alpha == 0.5 and outcome.votes.sum(axis=1) == pytest.approx(1)
+    outcome = samples.outcome(samples.cohort(sizes=(1, 2, 9)), Blend(), "case", 20, 1)
+    assert outcome.choices[0].alpha == 0.5 and outcome.votes.sum(axis=1) == pytest.approx(1)
 
 
 def test_it_borrows_from_relatives_and_not_from_strangers():
@@ -127,4 +127,4 @@ def test_it_borrows_from_relatives_and_not_from_strangers():
 
     cohort = samples.cohort(sizes=[40] * 2, classes=2, signal=1.5)
     opposed = replace(cohort, labels=np.append(cohort.labels[:40], 1 - cohort.labels[40:]))
-    assert max(one.alpha for one in cross_validate(opposed, Blend(), "case", 100, 1).searches) < 0.2
+    assert max(one.alpha for one in samples.outcome(opposed, Blend(), "case", 100, 1).choices) < 0.2

@@ -14,8 +14,8 @@ from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.forest import forests, own_forests
 from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import STATES, simulate_cohort
-from mixedwood.strategies.base.options import make_strategy
-from mixedwood.study.cells import ENGINE, describe
+from mixedwood.strategies.base.options import make_method
+from mixedwood.study.cells import describe
 
 RESTRICTIONS = {
     "individual": {"strategy": "individual"},
@@ -41,7 +41,7 @@ both_hold_outs = pytest.mark.parametrize("hold_out", ["case", "block"])
 
 
 def run(cohort, name, hold_out="case", size=20, seed=1, workers=serial):
-    return cross_validate(cohort, make_strategy(RESTRICTIONS[name]), hold_out, size, seed, workers)
+    return samples.outcome(cohort, make_method(RESTRICTIONS[name]), hold_out, size, seed, workers)
 
 
 def error(cohort, *args, **kwargs):
@@ -49,16 +49,17 @@ def error(cohort, *args, **kwargs):
 
 
 def by_fold(outcome):
-    cases = [np.flatnonzero(outcome.fold == number) for number in range(len(outcome.searches))]
+    cases = [np.flatnonzero(outcome.fold == number) for number in range(len(outcome.choices))]
     return [
         (held_out.tolist(), one.donors, one.alpha, one.inner_errors, outcome.predicted[held_out].tolist())
-        for held_out, one in zip(cases, outcome.searches, strict=True)
+        for held_out, one in zip(cases, outcome.choices, strict=True)
     ]
 
 
 @pytest.mark.parametrize("name", list(RESTRICTIONS)[:-1])  # test_blend.py has the last
 @both_hold_outs
 @pytest.mark.parametrize("size", [3, 12])  # three trees leave cases with no out-of-bag vote, and many ties
+@pytest.mark.slow
 def test_every_fold_is_the_plain_jackknifes_given_the_same_trees(name, hold_out, size):
     cohort = samples.cohort(seed=size, sizes=(8, 6, 9, 7, 5))
     plain = PlainJackknife(SameTrees(cohort, size, 1), RESTRICTIONS[name])
@@ -73,6 +74,7 @@ def test_tiny_subjects_and_a_lone_subject(name, sizes):
     assert by_fold(run(cohort, name, size=70)) == list(plain.run("case"))
 
 
+@pytest.mark.slow
 def test_the_mean_error_is_that_of_regrowing_every_forest():
     cohort = samples.cohort(seed=4, sizes=(10, 10, 10), features=4)
     ours = [error(cohort, "F3", size=9, seed=seed) for seed in range(400)]
@@ -84,6 +86,7 @@ def test_the_mean_error_is_that_of_regrowing_every_forest():
 
 
 @pytest.mark.parametrize("name", list(RESTRICTIONS)[:7])
+@pytest.mark.slow
 def test_the_mean_error_is_that_of_r(public_data, name):
     cohort = samples.cohort_of(pd.read_csv(public_data / "reference/sleep_small.csv"))
     expected = pd.read_csv(public_data / "reference/sleep_small_expected.csv", index_col=0).loc[name]
@@ -107,6 +110,7 @@ def test_held_out_cases_do_not_reach_their_own_fold(name, hold_out):
 
 
 @pytest.mark.parametrize("name", ["individual", "F9", "stepwise", "blend"])
+@pytest.mark.slow
 def test_labels_without_signal_score_no_better_than_chance(name):
     cohort, rng = samples.cohort(sizes=[20] * 5, classes=2), np.random.default_rng(0)
     shuffled = (np.concatenate([rng.permutation(20) % 2 for _ in range(5)]) for _ in range(20))
@@ -116,6 +120,7 @@ def test_labels_without_signal_score_no_better_than_chance(name):
 
 
 @pytest.mark.parametrize("name", ["individual", "F3", "blend"])
+@pytest.mark.slow
 def test_drift_within_blocks_flatters_cases_but_not_blocks(name):
     errors = []
     for seed in range(10):
@@ -164,10 +169,7 @@ def test_the_simulated_cohort_has_the_papers_shape_and_is_hard_enough():
     assert change["O1_10Hz"] < -0.3 and change["O1_5Hz"] > 0.3
 
 
-def test_numbers_change_only_with_the_engine_version():
-    """If this fails, stored cells no longer match new ones: raise ENGINE, and record the new checksum under it."""
-    values = np.sin(np.arange(200.0) ** 2).round(3).reshape(40, 5)
-    table = pd.DataFrame(values).assign(subject=[f"s{k // 10}" for k in range(40)], block=np.arange(40) % 3)
-    cohort = samples.cohort_of(table.assign(state=np.digitize(values[:, :2].sum(axis=1), [-0.4, 0.4])))
+def test_the_options_of_the_forests_give_the_numbers_of_the_first_release():
+    cohort = samples.fixed_cohort()
     results = [describe(cohort, run(cohort, name, kind)) for name in RESTRICTIONS for kind in ("case", "block")]
-    assert hashlib.sha256(json.dumps(results).encode()).hexdigest()[:16] == {1: "9821b5a3b1998684"}[ENGINE]
+    assert hashlib.sha256(json.dumps(results).encode()).hexdigest()[:16] == "9821b5a3b1998684"

@@ -7,7 +7,7 @@ import samples
 import yaml
 
 from mixedwood.errors import InputError
-from mixedwood.strategies import STRATEGIES
+from mixedwood.strategies import METHODS
 from mixedwood.study import config
 from mixedwood.study.config import Config, read_config
 from mixedwood.study.study import Study
@@ -62,7 +62,7 @@ def study(folder, text):
         ("forest_sizes: [2000000]", "less than or equal to 1000000"),
         ("seeds: 0", "seeds: it should be greater than or equal to 1"),
         (f"seeds: 10000\nforest_sizes: {list(range(1, 12))}", "220,000 cells; the limit is 200,000"),
-        ("hold_out: blocks", "hold_out: it should be 'case' or 'block'"),
+        ("hold_out: blocks", "hold_out: it should be 'block' or 'case'"),
         ("figures: {f: {restrictions: [F3]}}", "figures.f: unknown restriction 'F3'"),
         ("results: '{x}'", "cannot be part of a path"),
         ("selection: {s: {n_rounds: 5}}", "selection.s: n_features_to_select (22) cannot exceed n_rounds (5)"),
@@ -91,9 +91,9 @@ def test_the_papers_grid():
 
 def test_every_key_is_documented():
     page = (ROOT / "docs/config.md").read_text()
-    sections = [config.Config, config.Table, config.Recordings, config.Selection, config.Figure, config.Dask]
-    keys = {key for section in sections for key in section.model_fields} | set(STRATEGIES)
-    keys |= {field.name for strategy in STRATEGIES.values() for field in fields(strategy)}
+    sections = [config.Config, Table, Recordings, config.Selection, config.Figure, Dask]
+    keys = {key for section in sections for key in section.model_fields} | set(METHODS)
+    keys |= {field.name for strategy in METHODS.values() for field in fields(strategy)}
     assert {key for key in keys if f"`{key}`" not in page} == set()
 
 

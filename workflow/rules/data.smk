@@ -48,9 +48,9 @@ rule tidy:
 
 rule data_summary:
     input:
-        lambda wildcards: unless_right(data_summary_files(CONFIG)),
+        lambda wildcards: unless_right(SETTINGS.data_summary_files),
     output:
-        data_summary_files(CONFIG),
+        SETTINGS.data_summary_files,
     log:
         f"{RESULTS}/logs/data_summary.log",
     localrule: True

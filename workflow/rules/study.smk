@@ -12,10 +12,10 @@ rule cell:
         log_path(FOREST_CELL, RESULTS),
     conda:
         ENV
-    threads: PROCESSES or CONFIG.threads
+    threads: SETTINGS.threads
     resources:
-        runtime=cell_minutes,
-        mem_mb=cell_megabytes,
+        runtime=lambda wildcards, attempt: RUN.minutes(cell_of(wildcards), attempt),
+        mem_mb=lambda wildcards, attempt: RUN.megabytes(cell_of(wildcards), attempt),
     params:
         segments=lambda wildcards: SNAPSHOT.segments_file(cell_of(wildcards).dataset),
         recipe=lambda wildcards: SNAPSHOT.recipe_file(cell_of(wildcards).recipe),
@@ -36,7 +36,7 @@ rule results:
     input:
         results_input,
     output:
-        result_files(CONFIG),
+        SETTINGS.result_files,
     log:
         f"{RESULTS}/logs/results.log",
     localrule: True

@@ -13,12 +13,12 @@ from mixedwood.study.job_log import announce
 def main(segments: str, recipe: str, output: str, place: str, *request: str) -> None:
     # Imports make many objects and no garbage.
     gc.set_threshold(1_000_000)
-    if "forest_size" in place:  # Numba would load SciPy's BLAS, which the kernel never calls
-        sys.modules["scipy.linalg.cython_blas"] = None  # type: ignore[assignment]
-    from mixedwood.study.cell_job import hire, make_cell
+    from mixedwood.kernel.jit import start_without_blas
+    from mixedwood.study.cell_job import make_cell, start_workers
 
-    staff = hire(os.environ.get("MIXEDWOOD_DASK"), *map(int, request))
-    make_cell(Path(segments), Path(recipe), json.loads(place), Path(output), staff)
+    start_without_blas()
+    workers = start_workers(os.environ.get("MIXEDWOOD_DASK"), *map(int, request))
+    make_cell(Path(segments), Path(recipe), json.loads(place), Path(output), workers)
 
 
 if __name__ == "__main__":  # local Dask workers import this file

@@ -6,6 +6,7 @@ from pathlib import Path
 from mixedwood.errors import plain_errors
 from mixedwood.report.writing import write_data_summary
 from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.study import Study
 
 with plain_errors():
-    write_data_summary(Snapshot(Path(sys.argv[1])).load_study())
+    write_data_summary(Study.load(Snapshot(Path(sys.argv[1]))))

@@ -6,7 +6,8 @@ from pathlib import Path
 from mixedwood.errors import plain_errors
 from mixedwood.report.writing import write_results
 from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.study import Study
 
 with plain_errors():
-    study = Snapshot(Path(sys.argv[1])).load_study()
+    study = Study.load(Snapshot(Path(sys.argv[1])))
     write_results(study, {cell: Path(cell.path(study.results)) for cell in study.cells}, study.results)

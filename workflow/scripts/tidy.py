@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.layout import delete_other_snapshots
 from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.study import Study
 from mixedwood.study.survey import Survey
 from mixedwood.study.tidying import Tidying
 
 snapshot = Snapshot(Path(sys.argv[1]))
 with plain_errors():
-    Tidying(Survey(snapshot.load_study())).carry_out()
-delete_other_snapshots(snapshot)
+    Tidying(Survey(Study.load(snapshot))).carry_out()
+snapshot.delete_others()

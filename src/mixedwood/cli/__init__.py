@@ -53,13 +53,14 @@ def status(args: argparse.Namespace) -> str:
 def partial(args: argparse.Namespace) -> str:
     """make tables, figures and a report of the cells finished so far"""
     from mixedwood.report.writing import write_results
+    from mixedwood.study.output_files import PARTIAL
     from mixedwood.study.survey import Survey
 
     study = _study(args)
     done = Survey(study).done
     if not done:
         raise InputError("No cell is finished yet.")
-    folder, notice = study.results / "partial", f"PARTIAL: {len(done)} of {len(study.cells)} cells."
+    folder, notice = study.results / PARTIAL, f"PARTIAL: {len(done)} of {len(study.cells)} cells."
     write_results(study, done, folder, notice)
     return f"{notice} See {folder}/"
 

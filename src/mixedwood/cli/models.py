@@ -9,14 +9,15 @@ import pandas as pd
 
 from mixedwood.data.validation import ForestSize, validate
 from mixedwood.errors import InputError, check_known, listing
-from mixedwood.estimators.model_file import About, Model, load_model, save_model
-from mixedwood.forest.forests import Forests
+from mixedwood.estimators.fitted import FittedMethod
+from mixedwood.estimators.model_file import About, load_model, save_model
+from mixedwood.forest.task import Task
+from mixedwood.forest.ties import winners_of_new_rows
 from mixedwood.io.export import write_csv
 from mixedwood.io.files import is_one_of
 from mixedwood.io.sidecar import check_same_extraction, sidecar_of
 from mixedwood.io.tables.formats import read_sheet
 from mixedwood.parallel.workers import serial, threads
-from mixedwood.strategies.base.mixture import Mixture, winners
 from mixedwood.study.cells import ForestCell
 from mixedwood.study.study import Study
 
@@ -42,10 +43,9 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
     restriction = _pick("restriction", restriction, list(config.restrictions))
     cohort = study.cohort(problem)
     size = max(config.forest_sizes) if size is None else validate(ForestSize, size, "--forest-size")
-    mixture = Mixture(len(cohort.classes), seed)
-    mixture.enrol(
-        Forests(cohort, size, seed), cohort.everyone, config.restrictions[restriction], threads(config.threads)
-    )
+    method = config.restrictions[restriction]
+    fitted = FittedMethod(method, len(cohort.classes), seed)
+    fitted.enrol(Task(cohort, size, seed, threads(config.threads)), cohort.everyone)
     about = About(
         classes=cohort.classes,
         features=study.segments.feature_names.tolist(),
@@ -53,23 +53,25 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
         origin=study.recipes[ForestCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
         extraction=json.loads(study.segments.extraction),
     )
-    save_model(output, Model(about, mixture))
+    save_model(output, about, fitted)
     lines = [
-        f"{name}: α {choice.alpha:g}, donors {listing(choice.donors) or 'none'}"
-        for name, choice in mixture.choices.items()
+        f"{name}: α {model.alpha:g}, donors {listing(model.donors) or 'none'}"
+        for name, model in fitted.models.items()
+        if model.alpha is not None
     ]
-    return "\n".join([*lines, f"Saved {output}" + (", fitted to simulated data." if study.segments.simulated else ".")])
+    ending = ", fitted to simulated data." if study.segments.simulated else "."
+    return "\n".join([*lines, f"Saved {output}{ending}"])
 
 
 def predict(model_file: Path, table: Path, output: Path, subject: str | None) -> str:
-    about, mixture = load_model(model_file)
+    about, fitted = load_model(model_file)
     sheet = read_sheet(table, about.features[0] if subject else about.subject_column)
     _refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
     check_same_extraction(about.extraction, table)
     subjects = np.full(len(sheet.rows), subject) if subject else sheet.text(about.subject_column)
     features = sheet.numbers(about.features)
-    votes = mixture.votes(features, subjects, serial)
-    predicted = np.array(about.classes)[winners(votes, features, mixture.seed)]
+    votes = fitted.votes(features, subjects, serial)
+    predicted = np.array(about.classes)[winners_of_new_rows(votes, features, fitted.seed)]
     shares = pd.DataFrame(votes / votes.sum(axis=1, keepdims=True), columns=[f"votes_{name}" for name in about.classes])
     write_csv(output, pd.DataFrame({"row": sheet.rows, "subject": subjects, "predicted": predicted}).join(shares))
     return f"Wrote {len(votes)} rows to {output}."

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
 
 import numpy as np
 
 from mixedwood.data.segments import Segments
-from mixedwood.errors import InputError, listing
 
-HoldOut = Literal["case", "block"]
 Group = tuple[int, ...]  # subjects by number, ascending
 
 
@@ -36,7 +34,21 @@ class Cohort:
         starts = np.append(starts, len(rows))
         return cls(segments.features[rows], labels[rows], blocks, rows, starts, subjects.tolist(), list(classes))
 
-    @property
+    @classmethod
+    def of_one_subject(cls, features: np.ndarray, labels: np.ndarray, subject: str, classes: list[str]) -> "Cohort":
+        rows, starts = np.arange(len(labels)), np.array([0, len(labels)])
+        return cls(features, labels, np.empty(0, str), rows, starts, [subject], classes)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(subjects,) each one's number of cases."""
+        return np.diff(self.starts)
+
+    @cached_property
+    def subject_of_case(self) -> np.ndarray:
+        return np.repeat(self.everyone, self.sizes)
+
+    @cached_property
     def everyone(self) -> Group:
         return tuple(range(len(self.subjects)))
 
@@ -48,16 +60,3 @@ class Cohort:
 
     def cases(self, subjects: Iterable[int]) -> np.ndarray:
         return np.concatenate([np.arange(self.starts[one], self.starts[one + 1]) for one in subjects])
-
-    def check(self, hold_out: HoldOut) -> None:
-        """Refuse a hold-out that would leave a subject nothing to train on."""
-        if hold_out == "case":
-            return
-        if not len(self.blocks):
-            raise InputError("hold_out is 'block', but the data has no blocks. Give a block column, or use 'case'.")
-        single = [name for one, name in enumerate(self.subjects) if len(set(self.blocks[self.span(one)])) < 2]
-        if single:
-            raise InputError(
-                f"Holding out a block leaves nothing to train on for a subject with a single block: "
-                f"{listing(single)}. Divide their segments into more blocks, or set hold_out to 'case'."
-            )

@@ -11,10 +11,10 @@ from mixedwood.data.spelling import tidy
 from mixedwood.errors import InputError, check_known
 
 MAX_TREES = 1_000_000
-Model = TypeVar("Model")
+Checked = TypeVar("Checked")
 
 
-def validate(model: type[Model] | Any, content: object, source: str = "") -> Model:
+def validate(model: type[Checked] | Any, content: object, source: str = "") -> Checked:
     """Build `model`, or raise its first fault in one sentence."""
     try:
         return TypeAdapter(model).validate_python(content)

@@ -8,24 +8,51 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from mixedwood.data.arguments import ONE_SUBJECT, read_queries, read_training
 from mixedwood.data.cohort import Cohort
 from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
-from mixedwood.forest.forests import Forests
+from mixedwood.forest.mixture import Mixture
+from mixedwood.forest.task import Task
+from mixedwood.forest.ties import winners_of_new_rows
 from mixedwood.kernel.deciding import decide
-from mixedwood.strategies.base.mixture import weighted_votes, winners
 
 
-def _shares(votes: np.ndarray) -> np.ndarray:
+def shares_of(votes: np.ndarray) -> np.ndarray:
+    """NaN for a row with no votes."""
     with np.errstate(invalid="ignore"):
         return votes / votes.sum(axis=1, keepdims=True)
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):
-    """Breiman's random forest (Machine Learning 45, 2001) with the defaults of R's randomForest.
+    """Breiman's random forest [1]_, with the defaults of R's randomForest.
+
+    Parameters
+    ----------
+    n_estimators : int, default=500
+        The number of trees, up to 1,000,000.
+    oob_score : bool, default=True
+        Whether to count the out-of-bag votes.
+    random_state : int, RandomState or None, default=None
+    n_jobs : int or None, default=None
+        Threads. The results do not depend on it.
 
     Attributes
     ----------
-    feature_importances_ : (features,) each feature's share of the fall in Gini impurity
-    oob_decision_function_ : (cases, classes) out-of-bag votes, NaN for a case that is in every bag
-    oob_score_ : the accuracy of those votes. `oob_score=False` saves the time that both take.
+    classes_ : ndarray of shape (n_classes,)
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of the fall in Gini impurity.
+    oob_decision_function_ : ndarray of shape (n_cases, n_classes)
+        The out-of-bag votes, NaN for a case that is in every bag.
+    oob_score_ : float
+        The accuracy of those votes.
+
+    References
+    ----------
+    .. [1] L. Breiman, "Random Forests", Machine Learning 45, 2001.
+
+    Examples
+    --------
+    >>> from mixedwood import ForestClassifier
+    >>> X, y = [[0.1], [0.2], [0.3], [0.7], [0.8], [0.9]], ["rest"] * 3 + ["task"] * 3
+    >>> ForestClassifier(100, random_state=0).fit(X, y).predict([[0.0], [1.0]]).tolist()
+    ['rest', 'task']
     """
 
     def __init__(
@@ -37,29 +64,34 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Grow the trees on X, of shape (n_cases, n_features), and the classes y, of shape (n_cases,)."""
         size, workers = as_forest_size(self.n_estimators), as_workers(self.n_jobs)
         X, labels = read_training(self, X, y)
-        self.seed_, cases, names = as_seed(self.random_state), np.arange(len(X)), list(map(str, self.classes_))
-        cohort = Cohort(X, labels, np.empty(0, str), cases, np.array([0, len(X)]), [ONE_SUBJECT], names)
-        forests = Forests(cohort, size, self.seed_)
-        [batches] = forests.keep([(0,)], workers)
-        self.forest_ = [batch.trees for batch in batches]
-        importance = np.sum([batch.importance for batch in batches], axis=0)
+        self.seed_ = as_seed(self.random_state)
+        task = Task(Cohort.of_one_subject(X, labels, ONE_SUBJECT, list(map(str, self.classes_))), size, self.seed_)
+        forest = task.forest_of((0,))
+        task.forests.keep([forest], workers)
+        trees = list(task.forests.trees(forest))
+        self.mixture_ = Mixture({forest.name: trees}, {forest.name: 1}, len(self.classes_))
+        importance = np.sum([batch.importance for batch in task.forests.kept[forest]], axis=0)
         self.feature_importances_ = importance / (importance.sum() or 1)
+
         for of_an_earlier_fit in ("oob_decision_function_", "oob_score_"):
             self.__dict__.pop(of_an_earlier_fit, None)
         if self.oob_score:
-            votes = forests.votes((0,), (0,), workers)
-            right = (decide(votes, forests.tie_order) == labels)[votes.any(axis=0)]
-            self.oob_decision_function_, self.oob_score_ = _shares(votes.T), right.mean() if len(right) else np.nan
+            votes = task.forests.votes(forest, (0,), workers)
+            is_right = (decide(votes, task.tie_order) == labels)[votes.any(axis=0)]
+            self.oob_decision_function_ = shares_of(votes.T)
+            self.oob_score_ = is_right.mean() if len(is_right) else np.nan
         return self
 
-    def _votes(self, X: np.ndarray) -> np.ndarray:
-        return weighted_votes([(self.forest_, 1)], X, len(self.classes_), as_workers(self.n_jobs))
-
     def predict_proba(self, X: Any) -> np.ndarray:
-        return _shares(self._votes(read_queries(self, X)))
+        """The shares of the trees that vote for each class, of shape (n_rows, n_classes)."""
+        X = read_queries(self, X)
+        return shares_of(self.mixture_.votes(X, as_workers(self.n_jobs)))
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, of shape (n_rows,)."""
         X = read_queries(self, X)
-        return self.classes_[winners(self._votes(X), X, self.seed_)]
+        votes = self.mixture_.votes(X, as_workers(self.n_jobs))
+        return self.classes_[winners_of_new_rows(votes, X, self.seed_)]

@@ -12,20 +12,21 @@ from sklearn.utils.multiclass import check_classification_targets
 from tqdm.auto import tqdm
 
 from mixedwood.data.arguments import LAYOUT, ONE_SUBJECT, as_names, as_segments
-from mixedwood.data.cohort import Cohort, HoldOut
-from mixedwood.data.validation import validate
+from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
-from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.cross_validation import Outcome, cross_validate
+from mixedwood.evaluation.splitters import choose_splitter
+from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import Workers, listening
-from mixedwood.strategies.base.options import make_strategy
+from mixedwood.strategies.base.options import make_method
 
 QUIET_SECONDS = 2
 
 
 @contextmanager
 def _progress_bar(workers: Workers, shown: bool) -> Iterator[Workers]:
-    """The same workers, with a bar of their forests. One forest can take long, so the trees are counted too."""
+    """The same workers, with a bar of their jobs. One forest can take long, so the trees are counted too."""
     trees, lock = 0, threading.Lock()
 
     def count_trees(grown: int) -> None:
@@ -44,10 +45,26 @@ def _progress_bar(workers: Workers, shown: bool) -> Iterator[Workers]:
             yield result
 
     with (
-        tqdm(total=0, unit="forest", delay=QUIET_SECONDS, miniters=0, disable=not shown) as bar,
+        tqdm(total=0, unit="job", delay=QUIET_SECONDS, miniters=0, disable=not shown) as bar,
         listening(count_trees),
     ):
         yield run
+
+
+def _tabulate(cohort: Cohort, outcome: Outcome, subjects: list[Any], classes: list[Any]) -> pd.DataFrame:
+    """`subjects` and `classes` are the caller's own values. The index is the cases' rows in X."""
+    folds = pd.DataFrame({"subject": [subjects[split.subject] for split in outcome.splits]})
+    donors = [tuple(subjects[one] for one in choice.donors) if choice else None for choice in outcome.choices]
+    folds["donors"] = pd.Series(donors, dtype=object)
+    folds["alpha"] = [choice.alpha if choice else np.nan for choice in outcome.choices]
+    folds["inner_error"] = [choice.inner_error if choice else np.nan for choice in outcome.choices]
+    table = folds.iloc[outcome.fold].set_axis(cohort.rows[outcome.case])
+    labels, values = cohort.labels[outcome.case], pd.Index(classes)
+    table.insert(1, "label", values[labels])
+    table.insert(2, "predicted", values[outcome.predicted])
+    table.insert(3, "error", outcome.predicted != labels)
+    table[[f"votes_{name}" for name in cohort.classes]] = outcome.votes
+    return table.sort_index(kind="stable")
 
 
 def jackknife(
@@ -56,7 +73,7 @@ def jackknife(
     subjects: Any = None,
     *,
     blocks: Any = None,
-    hold_out: HoldOut | None = None,
+    hold_out: str | None = None,
     classes: Sequence[Any] | None = None,
     strategy: str = "blend",
     n_estimators: int = 500,
@@ -68,47 +85,73 @@ def jackknife(
 ) -> pd.DataFrame:
     """Predict every case from a model that was grown, ranked and chosen without it.
 
-    Folds hold out one of a subject's `blocks` if those are given, else one case. `classes` picks and orders
-    the classes, as a study's problem does, and `options` are the strategy's. A whole number as `random_state`
-    gives the study's cell of that seed. A Dask `client` takes the place of `n_jobs` threads.
+    Parameters
+    ----------
+    X : array-like of shape (n_cases, n_features)
+    y : array-like of shape (n_cases,)
+    subjects : array-like of shape (n_cases,), optional
+        Without it, all cases are one subject's.
+    blocks : array-like of shape (n_cases,), optional
+        Each case's run, night or stretch of time.
+    hold_out : {"block", "case"}, optional
+        What one fold holds out. By default a block if there are any.
+    classes : sequence, optional
+        Picks and orders the classes, as a study's problem does.
+    strategy : str, default="blend"
+    n_estimators : int, default=500
+        The trees of each forest.
+    random_state : int, RandomState or None, default=None
+        A whole number gives the study's cell of that seed.
+    n_jobs : int or None, default=None
+        Threads. The results do not depend on it.
+    client : distributed.Client, optional
+        Its workers take the place of the threads.
+    progress : bool, default=True
+        Whether a run of more than two seconds shows a bar.
+    **options
+        The strategy's.
 
-    Returns one row a case, in the order of X: subject, label, predicted, error, the fold's donors, alpha and
-    inner_error, and votes_<class>. The mean of `error` is the overall error.
+    Returns
+    -------
+    DataFrame
+        One row a case, in the order of X: `subject`, `label`, `predicted`, `error`; the fold's `donors`, `alpha` and
+        `inner_error`, which are empty for a method that chooses no donors; and `votes_<class>`. The mean of `error`
+        is the overall error.
+
+    References
+    ----------
+    .. [1] J. Klaschka, "Avoiding overfit by restricted model search in tree-based EEG classification".
+
+    Examples
+    --------
+    >>> from mixedwood import jackknife
+    >>> X, y = [[0.1], [0.2], [0.3], [0.7], [0.8], [0.9]] * 2, (["rest"] * 3 + ["task"] * 3) * 2
+    >>> cases = jackknife(X, y, ["p"] * 6 + ["q"] * 6, n_estimators=100, random_state=1)
+    >>> cases.groupby("subject")["error"].mean().to_dict()
+    {'p': 0.0, 'q': 0.0}
     """
-    method, size = make_strategy({"strategy": strategy, **options}), as_forest_size(n_estimators)
-    kind: HoldOut = validate(HoldOut, hold_out or ("case" if blocks is None else "block"), "hold_out")
+    method, size = make_method({"strategy": strategy, **options}), as_forest_size(n_estimators)
+    splitter = choose_splitter(hold_out, has_blocks=blocks is not None)
     features, y = check_X_y(X, y, **LAYOUT)
     check_classification_targets(y)
     labels, label_of = as_names(y, "y", len(y))
     names, subject_of = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(y))
-    segments = as_segments(features, labels, names, () if blocks is None else as_names(blocks, "blocks", len(y))[0])
+    block_names = () if blocks is None else as_names(blocks, "blocks", len(y))[0]
+    segments = as_segments(features, labels, names, block_names)
     wanted = segments.classes if classes is None else list(dict.fromkeys(map(str, classes)))
     check_known("class", wanted, label_of)
     if len(wanted) < 2:
         raise InputError(f"A jackknife needs two classes or more, and there is only {listing(wanted)}.")
     method.check(list(subject_of))
+
     cohort, workers = Cohort.of(segments, wanted), as_workers(n_jobs)
     if client is not None:
         from mixedwood.parallel.dask_clusters import DaskWorkers  # Dask is slow to import
 
         workers = DaskWorkers(client)
     with _progress_bar(workers, progress) as workers:
-        outcome = cross_validate(cohort, method, kind, size, as_seed(random_state), workers)
-
-    folds = pd.DataFrame(
-        {
-            "subject": subject_of[cohort.subjects[one.fold.subject]],
-            "donors": tuple(subject_of[name] for name in cohort.names(one.donors)),
-            "alpha": one.alpha,
-            "inner_error": one.inner_errors / one.inner_cases if one.inner_cases else np.nan,
-        }
-        for one in outcome.searches
+        outcome = cross_validate(Task(cohort, size, as_seed(random_state), workers), method, splitter.splits(cohort))
+    table = _tabulate(
+        cohort, outcome, [subject_of[name] for name in cohort.subjects], [label_of[name] for name in wanted]
     )
-    table = folds.iloc[outcome.fold].set_axis(cohort.rows)
-    values = pd.Index([label_of[name] for name in wanted])
-    table.insert(1, "label", values[cohort.labels])
-    table.insert(2, "predicted", values[outcome.predicted])
-    table.insert(3, "error", outcome.predicted != cohort.labels)
-    table[[f"votes_{name}" for name in wanted]] = outcome.votes
-    table = table.sort_index()
     return table.set_axis(X.index[table.index]) if isinstance(X, pd.DataFrame) else table

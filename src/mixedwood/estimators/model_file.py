@@ -1,6 +1,8 @@
-"""Save and load a fitted model as plain arrays, so that loading one runs no code. docs/outputs.md gives the format."""
+"""Save and load fitted models as plain arrays, so that loading runs no code. docs/outputs.md gives the format."""
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from zipfile import BadZipFile
@@ -10,13 +12,18 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from mixedwood.errors import InputError
+from mixedwood.estimators.fitted import FittedMethod
+from mixedwood.forest.mixture import Mixture
 from mixedwood.io.files import atomic
 from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.growing import LEAF, Trees
-from mixedwood.strategies.base.mixture import Choice, Mixture
+from mixedwood.parallel.workers import serial
+from mixedwood.strategies.base.forest_method import ForestMethod
+from mixedwood.strategies.base.options import make_method
 
-FORMAT = 1
-DTYPES = Trees(np.int64, np.int32, np.float64, np.int32)  # type: ignore[arg-type]
+# Format 1 has only forests, and models that need no more are still written in it. Format 2 adds a method's arrays.
+FORMATS = (1, 2)
+DTYPES = (np.int64, np.int32, np.float64, np.int32)  # of the fields of Trees
 
 
 class About(BaseModel):
@@ -27,58 +34,66 @@ class About(BaseModel):
     extraction: dict[str, Any] = {}  # how the features were made from recordings, if that is known
 
 
+class _Subject(NamedTuple):
+    donors: tuple[str, ...]
+    alpha: float | None
+    weights: dict[str, Annotated[int, Field(gt=0, lt=10**9)]]  # of forests, by name
+
+
 class _Header(BaseModel):
     format: int
     about: About
     seed: int
-    choices: dict[str, Choice]
+    choices: dict[str, _Subject]
     scales: list[str]  # the subjects who have one
     forests: dict[str, Annotated[int, Field(ge=1)]]  # each one's number of batches
 
 
-class Model(NamedTuple):
-    about: About
-    mixture: Mixture
-
-
-def save_model(path: Path, model: Model) -> None:
-    mixture = model.mixture
-    forests = {name: mixture.forests[name] for choice in mixture.choices.values() for name in choice.voters}
+def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
+    choices, scales, forests = {}, {}, {}
+    arrays: dict[str, Any] = {}
+    for number, (subject, model) in enumerate(fitted.models.items()):
+        choices[subject] = _Subject(model.donors, model.alpha, model.mixture.weights if model.mixture else {})
+        arrays |= {f"arrays/{number}/{name}": array for name, array in model.arrays.items()}
+        if model.mixture:
+            forests.update(model.mixture.forests)
+            if model.mixture.scale:
+                scales[subject] = model.mixture.scale
+    batches = {name: len(forest) for name, forest in forests.items()}
     header = _Header(
-        format=FORMAT,
-        about=model.about,
-        seed=mixture.seed,
-        choices=mixture.choices,
-        scales=list(mixture.scales),
-        forests={name: len(forest) for name, forest in forests.items()},
+        format=2 if arrays else 1, about=about, seed=fitted.seed, choices=choices, scales=list(scales), forests=batches
     )
-    parts: dict[str, Any] = {f"scales/{number}": scale for number, scale in enumerate(mixture.scales.values())}
+    for number, scale in enumerate(scales.values()):
+        arrays |= {f"scales/{number}/{name}": array for name, array in scale._asdict().items()}
     for number, forest in enumerate(forests.values()):
-        parts |= {f"{number}/{batch}": trees for batch, trees in enumerate(forest)}
-    arrays = {f"{place}/{name}": array for place, part in parts.items() for name, array in part._asdict().items()}
+        for batch, trees in enumerate(forest):
+            arrays |= {f"{number}/{batch}/{name}": array for name, array in trees._asdict().items()}
     with atomic(path) as stream:
-        np.savez(stream, header=np.array(header.model_dump_json()), **arrays)
+        np.savez(stream, allow_pickle=False, header=np.array(header.model_dump_json()), **arrays)
 
 
-def _checked_trees(trees: Trees, about: About) -> Trees:
+def _read_trees(arrays: Mapping[str, np.ndarray], place: str, about: About) -> Trees:
     """The kernel trusts its input, so every index is checked: children must follow level by level."""
-    roots, feature, _, target = trees
-    nodes, splits = np.arange(len(feature)), feature != LEAF
-    typed = all(array.ndim == 1 and array.dtype == dtype for array, dtype in zip(trees, DTYPES, strict=True))
-    if not typed or len({len(array) for array in trees[1:]}) > 1 or roots[0] != 0:
+    trees = Trees(*(arrays[f"{place}/{name}"] for name in Trees._fields))
+    roots, feature, threshold, target = trees
+    is_typed = all(array.ndim == 1 and array.dtype == dtype for array, dtype in zip(trees, DTYPES, strict=True))
+    if not is_typed or not len(feature) == len(threshold) == len(target) or roots[0] != 0:
         raise ValueError("its arrays do not fit together")
-    tree = np.repeat(np.arange(len(roots)), np.diff(roots, append=len(nodes)))
+    nodes, is_split = np.arange(len(feature)), feature != LEAF
+    nodes_per_tree = np.diff(roots, append=len(nodes))
+    tree = np.repeat(np.arange(len(roots)), nodes_per_tree)
     # Before a node's children come the roots so far, and two children for each earlier split.
-    children = tree + 2 * np.cumsum(splits) - 1
-    sound_split = (feature >= 0) & (target > 0) & (nodes + target == children)
-    sound_leaf = (target >= 0) & (target < len(about.classes))
-    whole = np.array_equal(np.bincount(tree, minlength=len(roots)), 1 + 2 * np.bincount(tree, splits, len(roots)))
-    if not whole or not np.where(splits, sound_split, sound_leaf).all():
+    children = tree + 2 * np.cumsum(is_split) - 1
+    is_sound_split = (feature >= 0) & (target > 0) & (nodes + target == children)
+    is_sound_leaf = (target >= 0) & (target < len(about.classes))
+    is_whole = np.array_equal(nodes_per_tree, 1 + 2 * np.bincount(tree, is_split, len(roots)))
+    if not is_whole or not np.where(is_split, is_sound_split, is_sound_leaf).all():
         raise ValueError("its trees are broken")
     return trees
 
 
-def _checked_scale(scale: Scale, about: About) -> Scale:
+def _read_scale(arrays: Mapping[str, np.ndarray], place: str, about: About) -> Scale:
+    scale = Scale(*(arrays[f"{place}/{name}"] for name in Scale._fields))
     features, cases = scale.values.shape
     fits = features == len(about.features) and scale.below.shape == (features, cases + 1)
     if not fits or any(array.dtype != np.float64 for array in scale):
@@ -86,33 +101,57 @@ def _checked_scale(scale: Scale, about: About) -> Scale:
     return scale
 
 
-def _read(arrays: Any, header: _Header) -> Model:
-    def part(kind: Any, place: str) -> Any:
-        return kind(*(arrays[f"{place}/{name}"] for name in kind._fields))
-
-    about, mixture = header.about, Mixture(len(header.about.classes), header.seed, header.choices)
-    for number, subject in enumerate(header.scales):
-        mixture.scales[subject] = _checked_scale(part(Scale, f"scales/{number}"), about)
+def _read_mixtures(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str, Mixture]:
+    about = header.about
+    scales = {name: _read_scale(arrays, f"scales/{number}", about) for number, name in enumerate(header.scales)}
+    forests, last_column = {}, {}
     for number, (name, batches) in enumerate(header.forests.items()):
-        mixture.forests[name] = [_checked_trees(part(Trees, f"{number}/{batch}"), about) for batch in range(batches)]
-    widest = {name: max(trees.feature.max() for trees in forest) for name, forest in mixture.forests.items()}
-    for subject, choice in header.choices.items():
-        columns = len(about.features) * (2 if subject in mixture.scales else 1)
-        if max(map(widest.__getitem__, choice.voters)) >= columns or not all(
-            0 < weight < 10**9 for weight in choice.voters.values()
-        ):
-            raise ValueError("a subject's choice is broken")
-    return Model(about, mixture)
+        forests[name] = [_read_trees(arrays, f"{number}/{batch}", about) for batch in range(batches)]
+        last_column[name] = max(trees.feature.max() for trees in forests[name])
+    mixtures = {}
+    for subject, (_, _, weights) in header.choices.items():
+        columns = len(about.features) * (2 if subject in scales else 1)
+        if any(last_column[name] >= columns for name in weights):
+            raise ValueError("a subject's forests need columns that are not there")
+        if weights:
+            used = {name: forests[name] for name in weights}
+            mixtures[subject] = Mixture(used, weights, len(about.classes), scales.get(subject))
+    return mixtures
 
 
-def load_model(path: Path) -> Model:
+def _read(arrays: Mapping[str, np.ndarray], header: _Header) -> FittedMethod:
+    mixtures = _read_mixtures(arrays, header)
+    own_arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for key in arrays:
+        if key.startswith("arrays/"):
+            _, owner, name = key.split("/", 2)
+            own_arrays[owner][name] = arrays[key]
+    # Forests vote alike whichever method chose them, so that method need not be installed.
+    method = ForestMethod() if header.format == 1 else make_method(header.about.origin["restriction"])
+    fitted = FittedMethod(method, len(header.about.classes), header.seed)
+    for number, (subject, (donors, alpha, _)) in enumerate(header.choices.items()):
+        if method.uses_trees and subject not in mixtures:
+            raise ValueError("a subject has no forest")
+        fitted.models[subject] = Model(own_arrays[str(number)], mixtures.get(subject), donors, alpha)
+    if header.format > 1:  # arrays of the wrong shape fail here, and not on the user's rows
+        subjects = np.array(list(fitted.models))
+        fitted.votes(np.ones((len(subjects), len(header.about.features))), subjects, serial)
+    return fitted
+
+
+def load_model(path: Path) -> tuple[About, FittedMethod]:
     try:
         with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(arrays["header"].item())
-            if header["format"] == FORMAT:
-                return _read(arrays, _Header.model_validate(header))
+            content = json.loads(arrays["header"].item())
+            if content["format"] in FORMATS:
+                header = _Header.model_validate(content)
+                return header.about, _read(arrays, header)
+    except InputError as error:
+        raise InputError(f"The model {path} needs a strategy that is not here: {error}") from error
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, EOFError, BadZipFile, ZlibError) as error:
         raise InputError(f"{path} is not a mixedwood model, or is damaged.") from error
-    raise InputError(f"The model {path} has format {header['format']}; this release reads {FORMAT}. Upgrade mixedwood.")
+    raise InputError(
+        f"The model {path} has format {content['format']}; this release reads up to {FORMATS[-1]}. Upgrade mixedwood."
+    )

@@ -1,48 +1,40 @@
-"""The jackknife: every fold repeats the whole search without its held-out cases, and then predicts them."""
+"""Run a method on a cohort's splits, and decide each held-out case's class."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort, HoldOut
-from mixedwood.forest.forests import Forests
-from mixedwood.forest.own_forests import block_fold, case_folds, fold_jobs
-from mixedwood.kernel.deciding import decide
-from mixedwood.parallel.workers import Workers, serial, share_out
-from mixedwood.strategies import Strategy
-from mixedwood.strategies.base.search import Search, search
-from mixedwood.strategies.blend import aligned_forests, blend, blends
+from mixedwood.data.splits import Split
+from mixedwood.errors import InputError
+from mixedwood.forest.task import Task
+from mixedwood.forest.ties import draw_tie_order, winners_of_cases
+from mixedwood.strategies.base.method import Choice, Method
 
 
 class Outcome(NamedTuple):
-    searches: Sequence[Search]  # one a fold
-    fold: np.ndarray  # (cases,) the fold that holds each case out
-    votes: np.ndarray  # (cases, classes) shares
-    predicted: np.ndarray  # (cases,)
+    """The arrays have a row for each time that a case is held out, in the order of the cases."""
+
+    splits: Sequence[Split]
+    choices: Sequence[Choice | None]  # one a split
+    case: np.ndarray  # (rows,) positions in the cohort
+    fold: np.ndarray  # (rows,) positions in `splits`
+    votes: np.ndarray  # (rows, classes) shares
+    predicted: np.ndarray  # (rows,)
 
 
-def cross_validate(
-    cohort: Cohort,
-    strategy: Strategy,
-    hold_out: HoldOut,
-    forest_size: int,
-    seed: int,
-    workers: Workers = serial,
-) -> Outcome:
-    cohort.check(hold_out)
-    forests = Forests(cohort, forest_size, seed)
-    jobs = fold_jobs(cohort, hold_out, strategy.pooled, strategy.needs_scores)
-    parts = share_out(workers, case_folds if hold_out == "case" else block_fold, forests, jobs)
-    folds = [fold for part in parts for fold in part]
-    searches: Sequence[Search]
-    if blends(strategy, cohort):
-        searches = blend(forests, aligned_forests(forests), folds, workers)
-    else:
-        searches = search(forests, folds, strategy, workers)
+def cross_validate(task: Task, method: Method, splits: Sequence[Split]) -> Outcome:
+    predictions = method.predict(task, splits)
+    case = np.concatenate([split.held_out_cases(task.cohort) for split in splits])
+    fold = np.repeat(np.arange(len(splits)), [len(split.held_out) for split in splits])
+    votes = np.concatenate([prediction.votes for prediction in predictions])
+    totals = votes.sum(axis=1, keepdims=True)
+    if not (np.isfinite(votes).all() and (votes >= 0).all() and totals.all()):
+        raise InputError(f"The strategy {method.name!r} gave votes that are missing, negative or all zero.")
 
-    fold_of, votes = np.empty(len(cohort.labels), int), np.empty(forests.tie_order.shape, np.int64)
-    for number, one in enumerate(searches):
-        cases = cohort.starts[one.fold.subject] + one.fold.held_out
-        fold_of[cases], votes[:, cases] = number, one.held_out_votes()
-    return Outcome(searches, fold_of, (votes / votes.sum(axis=0)).T, decide(votes, forests.tie_order))
+    # A method that draws nothing has one result for all seeds, its ties included.
+    tie_order = task.tie_order if method.uses_seed else draw_tie_order(task.cohort, seed=0)
+    predicted = winners_of_cases(votes, tie_order.T[case])
+    order = np.argsort(case, kind="stable")
+    choices = [prediction.choice for prediction in predictions]
+    return Outcome(splits, choices, case[order], fold[order], (votes / totals)[order], predicted[order])

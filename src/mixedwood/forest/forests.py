@@ -1,104 +1,125 @@
-"""The forests of one cohort, seed and size, and their votes."""
+"""The one place where forests are grown. They are asked for by what they are."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, reduce
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
-from mixedwood.kernel.draws import random_key
-from mixedwood.kernel.growing import Batch, Trees, grow_trees, rank_features
+from mixedwood.forest.ballots import count_votes
+from mixedwood.forest.identity import EACH_CASE, ForestId, View
+from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees
 from mixedwood.kernel.lanes import WORD
-from mixedwood.kernel.voting import cast_ballots, tally
+from mixedwood.kernel.pool import assign_trees
+from mixedwood.kernel.voting import cast_ballots
 from mixedwood.parallel.workers import Workers, report_trees, serial, stop_if_abandoned
 
 # Trees are grown, polled and dropped in batches of about this many bagged cases, which bounds the memory.
 BATCH_CASES = 100_000
 
-# Given pairs of (donors, audience), gives each donor forest's votes on its audience's cases.
-Poll = Callable[[Sequence[tuple[Group, Group]]], Iterable[np.ndarray]]
-
 
 def batches(cases: int, trees: int) -> Iterator[tuple[int, int]]:
     """The first tree and the number of trees of each batch. All but the last fill whole words."""
     step = WORD * max(1, BATCH_CASES // (WORD * cases))
-    return ((first, min(step, trees - first)) for first in range(0, trees, step))
+    for first in range(0, trees, step):
+        yield first, min(step, trees - first)
 
 
-def every_tree(ballots: np.ndarray) -> np.ndarray:
-    """The selection, for `tally`, of one forest with all the trees."""
-    return np.full((1, len(ballots)), ~np.uint64(0))
-
-
-def count_votes(ballots: np.ndarray) -> np.ndarray:
-    """(classes, cases)"""
-    return tally(ballots, every_tree(ballots))[0]
-
-
-def poll_trees(forest: Iterable[Trees], features: np.ndarray, rows: np.ndarray, classes: int) -> np.ndarray:
-    """(classes, rows): every tree's vote on `features[rows]`."""
-    return reduce(np.add, (count_votes(cast_ballots(trees, features, rows, classes)) for trees in forest))
+class Pool(NamedTuple):
+    ballots: np.ndarray
+    members: np.ndarray  # (cases, words) a bit for each tree of the forest without that case
 
 
 class Forests:
-    def __init__(self, cohort: Cohort, size: int, seed: int) -> None:
-        self.cohort, self.size, self.seed = cohort, size, seed
-        self.kept: dict[tuple[np.uint64, int], Batch] = {}  # by key and first tree
-        self.training = rank_features(cohort.features, cohort.labels, len(cohort.classes))
+    """All the forests that could be grown on a cohort.
 
-    def key(self, role: str, group: Group, *held_out: str) -> np.uint64:
-        """Subjects count by name, so a forest is the same whoever else is in the cohort."""
-        return random_key(self.seed, role, self.cohort.names(group), *held_out)
+    Parameters
+    ----------
+    cohort : Cohort
+    kept : dict, optional
+        Forests that another instance has kept, whose subjects have the same cases in this cohort.
+    """
 
-    @cached_property
-    def tie_order(self) -> np.ndarray:
-        """(classes, cases): the order in which classes win a tie, drawn for each case of each subject."""
-        draws = [
-            np.random.Philox(key=int(self.key("ties", (one,)))).random_raw((cases, len(self.cohort.classes)))
-            for one, cases in enumerate(np.diff(self.cohort.starts))
-        ]
-        return np.ascontiguousarray(np.concatenate(draws).argsort(axis=1).T)
+    def __init__(self, cohort: Cohort, kept: Mapping[ForestId, list[Batch]] | None = None) -> None:
+        self.cohort = cohort
+        self.kept = dict(kept or {})
+        self._numbers = {name: number for number, name in enumerate(cohort.subjects)}
+        self._views: dict[View, tuple[np.ndarray, Training]] = {}
 
-    def grow(self, key: np.uint64, cases: np.ndarray, bag_size: int, first: int, count: int) -> Batch:
+    def prepare(self, view: View) -> tuple[np.ndarray, Training]:
+        """The view's features, plain and ranked. Calling this first saves each worker from ranking them."""
+        if view not in self._views:
+            features = view.features_of(self.cohort)
+            self._views[view] = features, rank_features(features, self.cohort.labels, len(self.cohort.classes))
+        return self._views[view]
+
+    def cases(self, forest: ForestId) -> np.ndarray:
+        """Those that its bags are drawn from, ascending."""
+        cases = self.cohort.cases(self._numbers[name] for name in forest.subjects)
+        if not forest.left_out.positions:
+            return cases
+        start = self.cohort.starts[self._numbers[forest.left_out.names[0]]]
+        return np.setdiff1d(cases, start + np.array(forest.left_out.positions), assume_unique=True)
+
+    def _batch(self, forest: ForestId, cases: np.ndarray, first: int, count: int) -> Batch:
         stop_if_abandoned()
-        batch = self.kept.get((key, first)) or grow_trees(self.training, cases, bag_size, key, first, count)
+        if forest in self.kept:
+            batch_size = len(self.kept[forest][0].trees.roots)
+            return self.kept[forest][first // batch_size]
+        _, training = self.prepare(forest.view)
+        bag_size = len(cases) - 1 if forest.left_out == EACH_CASE else len(cases)
+        batch = grow_trees(training, cases, bag_size, forest.random_key, first, count)
         report_trees(count)
         return batch
 
-    def trees(self, group: Group) -> Iterator[Trees]:
-        key, cases = self.key("forest", group), self.cohort.cases(group)
-        return (self.grow(key, cases, len(cases), *part).trees for part in batches(len(cases), self.size))
+    def trees(self, forest: ForestId) -> Iterator[Trees]:
+        cases = self.cases(forest)
+        for first, count in batches(len(cases), forest.trees):
+            yield self._batch(forest, cases, first, count).trees
 
-    def keep(self, groups: Iterable[Group], workers: Workers) -> list[list[Batch]]:
-        """The forests of these groups, which from now on are never grown again."""
-        plans = [(self.key("forest", group), self.cohort.cases(group)) for group in groups]
-        jobs = [[(key, cases, len(cases), *part) for part in batches(len(cases), self.size)] for key, cases in plans]
-        flat = [job for forest in jobs for job in forest]
-        grown = workers(Forests.grow, self, flat)
-        self.kept |= {(job[0], job[3]): batch for job, batch in zip(flat, grown, strict=True)}
-        return [[self.kept[job[0], job[3]] for job in forest] for forest in jobs]
+    def keep(self, forests: Iterable[ForestId], workers: Workers) -> None:
+        """Grow these forests now, and never again."""
+        jobs = []
+        for forest in dict.fromkeys(forests):
+            if forest not in self.kept:
+                self.prepare(forest.view)
+                cases = self.cases(forest)
+                jobs += [(forest, cases, first, count) for first, count in batches(len(cases), forest.trees)]
+        grown = defaultdict(list)
+        for job, batch in zip(jobs, workers(Forests._batch, self, jobs), strict=True):
+            grown[job[0]].append(batch)
+        self.kept.update(grown)
 
-    def _cast(self, queries: np.ndarray, key: np.uint64, cases: np.ndarray, *which: int) -> np.ndarray:
-        trees, absent, _ = self.grow(key, cases, *which)
-        ballots = cast_ballots(trees, self.cohort.features, queries, self.training.classes)
+    def _cast(self, forest: ForestId, cases: np.ndarray, queries: np.ndarray, first: int, count: int) -> np.ndarray:
+        trees, out_of_bag, _ = self._batch(forest, cases, first, count)
+        features, training = self.prepare(forest.view)
+        ballots = cast_ballots(trees, features, queries, training.classes)
         places = np.searchsorted(cases, queries).clip(max=len(cases) - 1)
-        own = np.flatnonzero(cases[places] == queries)
-        ballots[:, :, own] &= absent[:, None, places[own]]
+        in_training = np.flatnonzero(cases[places] == queries)
+        ballots[:, :, in_training] &= out_of_bag[:, None, places[in_training]]
         return ballots
 
-    def ballots(
-        self, key: np.uint64, cases: np.ndarray, bag_size: int, trees: int, queries: np.ndarray, workers: Workers
-    ) -> np.ndarray:
-        """Ballots on `queries` from trees grown on `cases`, which ascend. A tree abstains on the cases in its bag."""
-        jobs = [(queries, key, cases, bag_size, *part) for part in batches(len(cases), trees)]
-        ballots = np.empty((-(-trees // WORD), self.training.classes, len(queries)), np.uint64)
-        done = 0
+    def _ballots(self, forest: ForestId, trees: int, queries: np.ndarray, workers: Workers) -> np.ndarray:
+        cases = self.cases(forest)
+        jobs = [(forest, cases, queries, first, count) for first, count in batches(len(cases), trees)]
+        ballots = np.empty((math.ceil(trees / WORD), len(self.cohort.classes), len(queries)), np.uint64)
+        filled = 0
         for part in workers(Forests._cast, self, jobs):
-            ballots[done : done + len(part)] = part
-            done += len(part)
+            ballots[filled : filled + len(part)] = part
+            filled += len(part)
         return ballots
 
-    def votes(self, group: Group, audience: Group, workers: Workers = serial) -> np.ndarray:
-        """The votes of the group's forest on the audience's cases, out of bag where they are its own."""
-        cases, queries = self.cohort.cases(group), self.cohort.cases(audience)
-        return count_votes(self.ballots(self.key("forest", group), cases, len(cases), self.size, queries, workers))
+    def ballots(self, forest: ForestId, queries: np.ndarray, workers: Workers = serial) -> np.ndarray:
+        """Its ballots on these cases of the cohort. A tree abstains on the cases in its bag."""
+        return self._ballots(forest, forest.trees, queries, workers)
+
+    def pool(self, forest: ForestId, queries: np.ndarray, workers: Workers = serial) -> Pool:
+        """The same for a forest that leaves out each case in turn."""
+        members, pool_size = assign_trees(forest.random_key, len(self.cases(forest)), forest.trees)
+        return Pool(self._ballots(forest, pool_size, queries, workers), members)
+
+    def votes(self, forest: ForestId, audience: Group, workers: Workers = serial) -> np.ndarray:
+        """(classes, cases): its votes on these subjects' cases, out of bag where it was grown on them."""
+        return count_votes(self.ballots(forest, self.cohort.cases(audience), workers))

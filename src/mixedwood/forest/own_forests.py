@@ -1,32 +1,37 @@
-"""A subject's own forest with some of their cases held out, and what the fold knows about the other forests."""
+"""Each split's own forest: the one that is grown on the cases that it may learn from."""
 
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort, Group, HoldOut
-from mixedwood.forest.forests import Forests, Poll, every_tree
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split
+from mixedwood.forest.ballots import every_tree
+from mixedwood.forest.forests import Forests
+from mixedwood.forest.identity import EACH_CASE, PLAIN, ForestId
+from mixedwood.forest.task import Task
 from mixedwood.kernel.deciding import decide
-from mixedwood.kernel.pool import assign_trees
-from mixedwood.kernel.ranking import Standings, order_donors, rank_forests
 from mixedwood.kernel.voting import tally
-from mixedwood.parallel.workers import Workers, serial
+from mixedwood.parallel.workers import Workers, serial, share_out
 
-# Folds are tallied together, up to about this many counts, so that the ballots are read once from memory.
+# Forests of one pool are tallied together, up to about this many counts, so that the ballots are read once from memory.
 BATCH_COUNTS = 100_000
 
 
-class Fold(NamedTuple):
-    subject: int
-    held_out: np.ndarray  # positions among the subject's cases
-    ballots: np.ndarray  # on the subject's cases; all the folds of a pool share them
-    trees: np.ndarray  # (1, words) which of the trees are this fold's forest
-    transfer: np.ndarray | None  # (subjects,) that forest's error on each subject, if scores are needed
+class OwnForest(NamedTuple):
+    split: Split
+    ballots: np.ndarray  # on the subject's cases; all the forests of a pool share them
+    members: np.ndarray  # (1, words) which of the trees are this forest's
+    transfer_errors: np.ndarray | None  # (subjects,) its error on each subject, if that was asked for
 
-    def votes(self) -> np.ndarray:
-        """(classes, cases): out of bag on the training cases, and from the whole forest on the held-out ones."""
-        return tally(self.ballots, self.trees)[0]
+    def votes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Its out-of-bag votes, (classes, cases) with 0 for the unseen, and those on the held-out cases."""
+        votes = tally(self.ballots, self.members)[0]
+        held_out = votes.take(self.split.held_out, axis=1)
+        votes[:, self.split.unseen] = 0
+        return votes, held_out
 
 
 def error_rates(cohort: Cohort, predicted: np.ndarray) -> np.ndarray:
@@ -37,89 +42,58 @@ def error_rates(cohort: Cohort, predicted: np.ndarray) -> np.ndarray:
     return np.divide(wrong, cases, out=np.full(cases.shape, np.inf), where=cases > 0)
 
 
-def _transfer(forests: Forests, ballots: np.ndarray, trees: np.ndarray, held_out: list[np.ndarray]) -> list:
-    """For each fold, its forest's errors on all subjects, leaving out the fold's own held-out cases."""
+def _transfer_errors(
+    cohort: Cohort, tie_order: np.ndarray, splits: Sequence[Split], ballots: np.ndarray, members: np.ndarray
+) -> list[np.ndarray]:
+    """For each split, its forest's errors on all subjects, without the split's unseen cases."""
     errors: list[np.ndarray] = []
     step = max(1, BATCH_COUNTS // ballots[0].size)
-    for first in range(0, len(trees), step):
-        predicted = np.array(
-            [decide(votes, forests.tie_order) for votes in tally(ballots, trees[first : first + step])]
-        )
-        for classes, cases in zip(predicted, held_out[first : first + step], strict=True):
-            classes[cases] = -1
-        errors.extend(error_rates(forests.cohort, predicted))
+    for first in range(0, len(splits), step):
+        batch = slice(first, first + step)
+        predicted = np.array([decide(votes, tie_order) for votes in tally(ballots, members[batch])])
+        for classes, split in zip(predicted, splits[batch], strict=True):
+            classes[cohort.starts[split.subject] + split.unseen] = -1
+        errors.extend(error_rates(cohort, predicted))
     return errors
 
 
-def case_folds(forests: Forests, group: Group, scored: bool, workers: Workers = serial) -> list[Fold]:
-    """One fold for each of the group's cases, from one pool of trees grown on them all."""
-    cohort, key = forests.cohort, forests.key("pool", group)
-    cases = cohort.cases(group)
-    trees, pool_size = assign_trees(key, len(cases), forests.size)
-    queries = cohort.cases(cohort.everyone) if scored else cases
-    ballots = forests.ballots(key, cases, len(cases) - 1, pool_size, queries, workers)
-    transfer = _transfer(forests, ballots, trees, list(cases[:, None])) if scored else [None] * len(cases)
-    folds: list[Fold] = []
-    for subject in group:
-        own = ballots.take(np.searchsorted(queries, cohort.cases([subject])), axis=2)
-        for position in np.arange(own.shape[2])[:, None]:
-            folds.append(Fold(subject, position, own, trees[None, len(folds)], transfer[len(folds)]))
-    return folds
-
-
-def block_fold(
-    forests: Forests, group: Group, scored: bool, subject: int, block: str | None, workers: Workers = serial
-) -> list[Fold]:
-    """The fold without one of the subject's blocks. Such folds are few, so each grows its own forest.
-
-    With no block nothing is held out, as in fitting a model, and the forest is the group's usual one.
-    """
+def _grow(
+    shared: tuple[Forests, np.ndarray | None], forest: ForestId, splits: list[Split], workers: Workers = serial
+) -> list[OwnForest]:
+    """The splits that this one forest or pool serves. With a tie order, their transfer errors are found too."""
+    forests, tie_order = shared
     cohort = forests.cohort
-    own = cohort.cases([subject])
-    held_out, key = np.empty(0, int), forests.key("forest", group)
-    if block is not None:
-        held_out = np.flatnonzero(cohort.blocks[own] == block)
-        key = forests.key("block", group, cohort.subjects[subject], block)
-    cases = np.setdiff1d(cohort.cases(group), own[held_out], assume_unique=True)
-    queries = cohort.cases(cohort.everyone) if scored else own
-    ballots = forests.ballots(key, cases, len(cases), forests.size, queries, workers)
-    trees = every_tree(ballots)
-    transfer = _transfer(forests, ballots, trees, [own[held_out]])[0] if scored else None
-    return [Fold(subject, held_out, ballots.take(np.searchsorted(queries, own), axis=2), trees, transfer)]
+    subjects = sorted({split.subject for split in splits})
+    queries = cohort.cases(subjects if tie_order is None else cohort.everyone)
+    if forest.left_out == EACH_CASE:
+        ballots, members = forests.pool(forest, queries, workers)
+        left_out = [cohort.starts[split.subject] + split.unseen[0] for split in splits]
+        members = members[np.searchsorted(forests.cases(forest), left_out)]
+    else:
+        ballots = forests.ballots(forest, queries, workers)
+        members = every_tree(ballots).repeat(len(splits), axis=0)
 
-
-def fold_jobs(cohort: Cohort, hold_out: HoldOut, pooled: bool, scored: bool) -> list[tuple]:
-    """The arguments, after the forests, of every call of `case_folds` or `block_fold` that a jackknife needs."""
-    groups = [cohort.everyone] if pooled else [(subject,) for subject in cohort.everyone]
-    if hold_out == "case":
-        return [(group, scored) for group in groups]
+    errors: Sequence[np.ndarray | None] = [None] * len(splits)
+    if tie_order is not None:
+        errors = _transfer_errors(cohort, tie_order, splits, ballots, members)
+    own_ballots = {one: ballots.take(np.searchsorted(queries, cohort.cases([one])), axis=2) for one in subjects}
     return [
-        (group, scored, subject, block)
-        for group in groups
-        for subject in group
-        for block in np.unique(cohort.blocks[cohort.span(subject)]).tolist()
+        OwnForest(split, own_ballots[split.subject], members[None, number], errors[number])
+        for number, split in enumerate(splits)
     ]
 
 
-class Scoreboard:
-    """Every individual forest's verdict on every case, from which each fold ranks the donors anew."""
-
-    def __init__(self, forests: Forests, poll: Poll) -> None:
-        self.cohort, self._tie_order, self._poll = forests.cohort, forests.tie_order, poll
-
-    @cached_property
-    def _verdicts(self) -> tuple[np.ndarray, Standings]:
-        """Which forests get each case wrong, (cases, subjects), and their errors on each subject."""
-        everyone = self.cohort.everyone
-        polled = self._poll([((subject,), everyone) for subject in everyone])
-        predicted = np.array([decide(votes, self._tie_order) for votes in polled])
-        return (predicted != self.cohort.labels).T.copy(), rank_forests(error_rates(self.cohort, predicted).T.copy())
-
-    def by_score(self, fold: Fold, base: float, best_first: bool) -> list[int]:
-        assert fold.transfer is not None, "a strategy that calls by_score must set needs_scores"
-        wrong, standings = self._verdicts[0][self.cohort.span(fold.subject)], self._verdicts[1]
-        remaining = max(1, len(wrong) - len(fold.held_out))
-        errors = (wrong.sum(axis=0) - wrong[fold.held_out].sum(axis=0)) / remaining
-        errors[fold.subject] = fold.transfer[fold.subject]
-        order = order_donors(standings, fold.subject, errors, fold.transfer, base, best_first)
-        return order[order != fold.subject].tolist()
+def grow_own_forests(
+    task: Task, splits: Sequence[Split], forests: Sequence[ForestId], with_transfer_errors: bool
+) -> list[OwnForest]:
+    """`forests` has each split's own forest. One that serves several splits is grown once."""
+    served = defaultdict(list)
+    for position, forest in enumerate(forests):
+        served[forest].append(position)
+    jobs = [(forest, [splits[position] for position in positions]) for forest, positions in served.items()]
+    task.forests.prepare(PLAIN)
+    shared = task.forests, task.tie_order if with_transfer_errors else None
+    grown: dict[int, OwnForest] = {}
+    for positions, own_forests in zip(served.values(), share_out(task.workers, _grow, shared, jobs), strict=True):
+        grown.update(zip(positions, own_forests, strict=True))
+    return [grown[position] for position in range(len(splits))]

@@ -1,10 +1,14 @@
-"""The two ways in which functions are compiled, and where the compiled code is kept."""
+"""The two ways in which functions are compiled, and where the compiled code is kept.
+
+This is the one module that leans on private parts of Numba, and pyproject.toml bounds its version for that.
+"""
 
 import hashlib
 import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,13 +38,26 @@ def _cache_folder() -> Path:
 CACHE = _cache_folder()
 
 
+def start_without_blas() -> None:
+    """On its first call Numba loads SciPy's BLAS, which the kernel never uses. That would slow every job's start."""
+    blas = "scipy.linalg.cython_blas"
+    if blas in sys.modules:
+        return
+    sys.modules[blas] = None  # type: ignore[assignment]
+    try:
+        import_module("numba.np.arraymath")
+    finally:
+        del sys.modules[blas]  # so that a method can still use it
+
+
 def entry(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and lets other threads run."""
     compiled = numba.njit(function, nogil=True, error_model="numpy")
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(CACHE)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
         compiled.enable_caching()
-    numba.config.CACHE_DIR = theirs
+    numba.config.CACHE_DIR = users_folder
     return compiled
 
 

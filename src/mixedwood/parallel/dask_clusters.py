@@ -30,8 +30,9 @@ SETTINGS = {
 }
 
 
-def _run_bundle(jobs: Sequence[tuple], task: Callable[..., Any], shared: Any, topic: str) -> list:
+def _run_bundle(bundle: bytes, shared: Any, topic: str) -> list:
     """A bundle that takes long sends word of its trees to the client."""
+    task, jobs = pickle.loads(bundle)
     untold, last_told = 0, time.monotonic()
 
     def tell_client(trees: int) -> None:
@@ -59,11 +60,12 @@ class DaskWorkers:
             # Sent as a task, not scattered, so that Dask can make it again when a worker is lost.
             self._sent = shared, self.client.submit(pickle.loads, pickle.dumps(shared), pure=False)
         size = len(jobs) // MAX_TASKS + 1
-        bundles = [jobs[first : first + size] for first in range(0, len(jobs), size)]
+        # Pickled, since Dask would look inside the jobs for tasks of its own.
+        bundles = [pickle.dumps((task, jobs[first : first + size])) for first in range(0, len(jobs), size)]
         topic, listener = f"trees-{self._sent[1].key}", current_listener()
         if listener:
             self.client.subscribe_topic(topic, lambda event: listener(event[1]))
-        futures = self.client.map(_run_bundle, bundles, task=task, shared=self._sent[1], topic=topic, pure=False)
+        futures = self.client.map(_run_bundle, bundles, shared=self._sent[1], topic=topic, pure=False)
         try:
             for future in futures:
                 yield from self._result(future)

@@ -38,7 +38,7 @@ def _suspects(segments: Segments) -> Iterator[str]:
 
 def _problem_notes(study: Study, problem: str) -> Iterator[str]:
     cohort = study.cohort(problem)
-    cases = pd.DataFrame({"subject": np.repeat(cohort.subjects, np.diff(cohort.starts)), "label": cohort.labels})
+    cases = pd.DataFrame({"subject": np.repeat(cohort.subjects, cohort.sizes), "label": cohort.labels})
     counts = pd.crosstab(cases["subject"], cases["label"])
     if absent := sorted(set(study.segments.subjects.tolist()) - set(cohort.subjects)):
         yield f"left out, having none of its classes: {listing(absent, 1000)}."
@@ -47,10 +47,13 @@ def _problem_notes(study: Study, problem: str) -> Iterator[str]:
             yield f"kept, though without {name!r}: {listing(counts.index[counts[label] == 0], 1000)}."
     if len(few := counts.index[counts.sum(axis=1) < FEW_CASES]):
         yield f"kept, though with under {FEW_CASES} cases: {listing(few, 1000)}."
-    cases["fold"] = cohort.blocks if study.hold_out == "block" else cohort.rows + 1
-    lone = cases.drop_duplicates().drop_duplicates(["subject", "label"], keep=False)
-    for subject, label, held_out in lone.itertuples(index=False):
-        yield f"holding out {study.hold_out} {held_out} of {subject!r} takes all their {cohort.classes[label]!r}."
+    own_counts = counts.to_numpy()
+    for split in study.splits(problem):
+        labels = cohort.labels[cohort.span(split.subject)]
+        held_out, times = np.unique(labels[split.held_out], return_counts=True)
+        for label in held_out[times == own_counts[split.subject, held_out]]:
+            part, subject = study.splitter.describe(cohort, split), cohort.subjects[split.subject]
+            yield f"holding out {part} of {subject!r} takes all their {cohort.classes[label]!r}."
 
 
 def _describe(title: str, segments: Segments) -> list[str]:
@@ -75,7 +78,7 @@ def describe_data(study: Study) -> str:
     if study.problems:
         notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
         sections.append(
-            [*_describe("Segments", study.segments), f"One {study.hold_out} is held out at a time.", *notes]
+            [*_describe("Segments", study.segments), f"One {study.splitter.name} is held out at a time.", *notes]
         )
     sections += [_describe(f"Selection {name}", segments) for name, segments in study.selections.items()]
     return "\n\n".join("\n".join(lines).strip() for lines in sections) + "\n"

@@ -16,9 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 from mixedwood.io.files import atomic
+from mixedwood.io.settings import Recordings
 from mixedwood.report.cell_totals import caption
-from mixedwood.strategies import Strategy
+from mixedwood.strategies.base.method import Method
 from mixedwood.study import config
+from mixedwood.study.output_files import FIGURE_FORMATS, figure_file
 from mixedwood.study.study import Study
 
 # Names from the data are never read as mathematics, and text in a PDF stays text.
@@ -41,10 +43,8 @@ def line_style(number: int, **changes: Any) -> dict[str, Any]:
     }
 
 
-def legend_text(name: str, strategy: Strategy) -> str:
-    options = strategy.options()
-    limits = [f"|J| ≤ {options['max_donors']}"] if options.get("max_donors") else []
-    limits += [f"α ≤ {options['max_alpha']:g}"] if "max_alpha" in options else []
+def legend_text(name: str, method: Method) -> str:
+    limits = method.limits()
     return textwrap.fill(f"{name} ({', '.join(limits)})" if limits else name, 36)
 
 
@@ -74,7 +74,8 @@ def add_legend(figure: Figure, columns: int = 3) -> Figure:
     """One legend for all the panels. Labels are read off the artists, as one that starts with _ would be hidden."""
     drawn = {str(artist.get_label()): artist for axes in figure.axes for artist in axes.containers or axes.lines}
     handles: Any = list(drawn.values())
-    figure.legend(handles, drawn, loc="outside lower center", ncols=columns, handlelength=4, frameon=False)
+    if drawn:
+        figure.legend(handles, drawn, loc="outside lower center", ncols=columns, handlelength=4, frameon=False)
     return figure
 
 
@@ -87,6 +88,8 @@ def draw_by_size(study: Study, table: pd.DataFrame, quantity: str, wanted: confi
     for axes, problem in zip(grid, problems, strict=True):
         for place, name in enumerate(restrictions):
             line = table[(table["problem"] == problem) & (table["restriction"] == name)].sort_values("forest_size")
+            if len(line) and line["mean"].isna().all():  # the measure means nothing for this method
+                continue
             # Lines step aside a little, so that their bars do not hide each other.
             sizes = line["forest_size"] * 1.15 ** ((place + 0.5) / len(restrictions) - 0.5)
             # A restriction looks the same in every figure.
@@ -96,7 +99,7 @@ def draw_by_size(study: Study, table: pd.DataFrame, quantity: str, wanted: confi
     return add_legend(figure)
 
 
-def draw_spectra(study: Study, data: config.Recordings) -> Figure:
+def draw_spectra(study: Study, data: Recordings) -> Figure:
     """A panel for each channel, with a thin line for each subject in each state and a thick one for their mean."""
     segments = study.segments
     means = pd.DataFrame(np.log10(segments.features)).groupby([segments.labels, segments.subjects]).mean()
@@ -119,16 +122,17 @@ def render(figure: Figure) -> dict[str, bytes]:
     FigureCanvasAgg(figure)
     figure.draw_without_rendering()
     figure.set_layout_engine(None)
-    bounds, streams = figure.get_tightbbox().padded(0.1), {"png": io.BytesIO(), "pdf": io.BytesIO()}
+    bounds = figure.get_tightbbox().padded(0.1)
+    streams = {kind: io.BytesIO() for kind in FIGURE_FORMATS}
     for kind, stream in streams.items():
         figure.savefig(stream, format=kind, dpi=150, bbox_inches=bounds)
     return {kind: stream.getvalue() for kind, stream in streams.items()}
 
 
 def save(figure: Figure, folder: Path, name: str) -> bytes:
-    """Write both files, and give the PNG."""
+    """Write both files under this results folder, and give the PNG."""
     files = render(figure)
     for kind, content in files.items():
-        with atomic(folder / f"{name}.{kind}") as stream:
+        with atomic(folder / figure_file(name, kind)) as stream:
             stream.write(content)
     return files["png"]

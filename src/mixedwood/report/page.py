@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
-import pandas as pd
 import yaml
 from matplotlib.image import imsave
 
 from mixedwood import __version__
 from mixedwood.evaluation.statistics import LEVEL, NO_GAIN, at_largest_size
-from mixedwood.report.cell_totals import Gathered, Setting, caption
+from mixedwood.report.cell_totals import CellTotals, Setting, caption
 from mixedwood.report.data_summary import describe_data
-from mixedwood.report.forest_tables import Findings
+from mixedwood.report.forest_tables import ForestResults
 from mixedwood.report.verdicts import baseline_of, verdict
+from mixedwood.study.output_files import SelectionTables
 from mixedwood.study.study import Study
 
 
@@ -33,9 +33,9 @@ def _data_url(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def _donor_map(gathered: Gathered, setting: Setting, cases: np.ndarray) -> bytes | None:
+def _donor_map(totals: CellTotals, setting: Setting, cases: np.ndarray) -> bytes | None:
     """A pixel for each recipient and donor: the share of the recipient's cases for which the donor was chosen."""
-    seeds, counts = gathered.lending[setting], np.zeros((len(cases), len(cases)))
+    seeds, counts = totals.lending[setting], np.zeros((len(cases), len(cases)))
     for recipients, donors, times in seeds:
         counts[recipients, donors] += times
     if not counts.any():
@@ -45,25 +45,26 @@ def _donor_map(gathered: Gathered, setting: Setting, cases: np.ndarray) -> bytes
     return png.getvalue()
 
 
-def _problem(findings: Findings, name: str) -> dict[str, Any]:
-    errors, gathered = findings.errors[name], findings.gathered
+def _problem(forests: ForestResults, name: str) -> dict[str, Any]:
+    errors, totals = forests.errors[name], forests.totals
     size, table = at_largest_size(errors)
-    tables = {key: one[one["problem"] == name] for key, one in findings.tables.items()}
+    tables = {key: one[one["problem"] == name] for key, one in forests.tables._asdict().items()}
     subjects = tables["subjects"].query("forest_size == @size")
     cases = subjects.groupby("subject", sort=False)["cases"].first()
     settings = {str(restriction): (name, str(restriction), size) for restriction in table}
-    maps = {key: _donor_map(gathered, setting, cases.to_numpy()) for key, setting in settings.items()}
+    maps = {key: _donor_map(totals, setting, cases.to_numpy()) for key, setting in settings.items()}
     slopes = tables["trends"].drop(columns="problem")
     return {
         "name": name,
-        "classes": findings.study.problems[name],
+        "classes": forests.study.problems[name],
         "size": size,
-        "verdict": verdict(findings.study, errors, tables["comparisons"]),
+        "verdict": verdict(forests.study, errors, tables["comparisons"]),
         "comparisons": tables["comparisons"],
         "overfit": tables["overfit"].query("forest_size == @size").merge(slopes, "left", "restriction"),
         "cases": cases,
         "subjects": subjects.pivot_table("errors", "subject", "restriction", sort=False).div(cases, axis=0),
-        "confusions": {key: Confusion.of(gathered.confusion[setting]) for key, setting in settings.items()},
+        "confusions": {key: Confusion.of(totals.confusion[setting]) for key, setting in settings.items()},
+        "donors_notes": sorted({forests.study.config.restrictions[key].donors_note for key in settings}),
         "maps": {key: png for key, png in maps.items() if png},
     }
 
@@ -73,7 +74,11 @@ def _number(value: float, style: str) -> str:
 
 
 def render(
-    study: Study, findings: Findings | None, selection: dict[str, pd.DataFrame], images: dict[str, bytes], notice: str
+    study: Study,
+    forests: ForestResults | None,
+    selection: SelectionTables | None,
+    images: dict[str, bytes],
+    notice: str,
 ) -> str:
     """`selection` holds the tables of feature selection, if any, and `images` the figures as PNG."""
     pages = jinja2.Environment(
@@ -86,10 +91,10 @@ def render(
     return pages.get_template("report.html").render(
         study=study,
         notice=notice,
-        findings=findings,
-        caption=findings and caption(study),
-        baseline=findings and baseline_of(study),
-        problems=[_problem(findings, name) for name in findings.errors] if findings else [],
+        forests=forests,
+        caption=forests and caption(study),
+        baseline=forests and baseline_of(study),
+        problems=[_problem(forests, name) for name in forests.errors] if forests else [],
         selection=selection,
         images=images,
         data=describe_data(study),

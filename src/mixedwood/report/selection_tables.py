@@ -78,7 +78,7 @@ def summarise_selection(study: Study, runs: Runs) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def rank_features(study: Study, runs: Runs) -> pd.DataFrame:
+def kept_features(study: Study, runs: Runs) -> pd.DataFrame:
     """Every feature that was kept, by the share of folds that kept it and then by its mean rank in them."""
     tables = []
     for (name, protocol), cells in runs.items():

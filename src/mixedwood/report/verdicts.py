@@ -11,17 +11,18 @@ from mixedwood.study.study import Study
 def baseline_of(study: Study) -> str:
     """The restriction that the others are tested against: the individual forests, or else the first."""
     restrictions = study.config.restrictions
-    return max(restrictions, key=lambda name: restrictions[name].name == "individual")
+    return max(restrictions, key=lambda name: restrictions[name].is_baseline)
 
 
 def _evidence(test: Any) -> str:
     change = f"{100 * test.difference:+.1f} points"
     if pd.isna(test.p_value):
         return f"{change}, but one subject allows no test"
-    too_few = test.p_value >= LEVEL and test.lower * test.upper > 0
+    excludes_zero = test.lower * test.upper > 0
+    doubt = ", too few to rule out chance" if excludes_zero and test.p_value >= LEVEL else ""
     return (
         f"{change}, interval {100 * test.lower:+.1f} to {100 * test.upper:+.1f}; "
-        f"better for {test.better} and worse for {test.worse} of the subjects{', too few to rule out chance' * too_few}"
+        f"better for {test.better} and worse for {test.worse} of the subjects{doubt}"
     )
 
 
@@ -40,8 +41,10 @@ def _advice(errors: pd.Series, tests: pd.DataFrame, baseline: str, rival: str) -
         lines = [f"The data cannot tell whether {best.restriction} is better than {rival}: {_evidence(best)}."]
     else:
         lines = []
-    if others := [name for name in winners["restriction"] if name != best.restriction]:
-        lines.append(f"Clearly better than {rival}{' too' * (len(others) < len(winners))}: {', '.join(others)}.")
+    others = [name for name in winners["restriction"] if name != best.restriction]
+    if others:
+        too = " too" if len(others) < len(winners) else ""
+        lines.append(f"Clearly better than {rival}{too}: {', '.join(others)}.")
     if len(losers):
         lines.append(f"Clearly worse than {rival}: {', '.join(losers['restriction'])}.")
     return (winners["restriction"].iloc[0] if len(winners) else baseline), lines
@@ -63,7 +66,7 @@ def _size_advice(name: str, by_size: pd.DataFrame) -> str:
 def verdict(study: Study, errors: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
     """A headline, then its grounds. `errors` and `tests` are one problem's contributions and comparisons."""
     baseline = baseline_of(study)
-    individual = study.config.restrictions[baseline].name == "individual"
+    individual = study.config.restrictions[baseline].is_baseline
     rival = "the individual forests" if individual else baseline
     size, table = at_largest_size(errors)
     overall = table.mean()
@@ -77,4 +80,6 @@ def verdict(study: Study, errors: pd.DataFrame, tests: pd.DataFrame) -> list[str
         lowest += f" That of {rival} was {overall[baseline]:.1%}."
     if not individual:
         grounds.append("To learn whether borrowing helps, add a restriction with the strategy individual.")
-    return [headline, lowest, *grounds, _size_advice(choice, pd.DataFrame(errors[choice]))]
+    if study.config.restrictions[choice].uses_trees:
+        grounds.append(_size_advice(choice, pd.DataFrame(errors[choice])))
+    return [headline, lowest, *grounds]

@@ -33,3 +33,7 @@ class Boosting:
                 f"n_features_to_select ({self.n_features_to_select}) cannot exceed n_rounds ({self.n_rounds}), "
                 "since a round picks one feature."
             )
+
+
+# Raise this with any change to the numbers of selection: studies then redo those cells, and no others.
+VERSION = 1

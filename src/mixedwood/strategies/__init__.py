@@ -1,68 +1,65 @@
-"""Strategies say which sets of donors, and which weights α, a search tries."""
+"""The methods, one to a module, and `Mixing`, the base of those that search for donors."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable
-from dataclasses import asdict, dataclass, fields
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
-from annotated_types import Ge, Gt, Le, Lt, MinLen
+from annotated_types import Ge, Le
 
-from mixedwood.data.cohort import Group
-from mixedwood.errors import InputError, check_known
-
-# Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
-Proposals = Generator[list[Group], list[int], None]
+from mixedwood.data.cohort import Cohort, Group
+from mixedwood.data.splits import Split
+from mixedwood.errors import InputError
+from mixedwood.forest.own_forests import OwnForest
+from mixedwood.forest.task import Task
+from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.forest_method import ForestMethod, Mix
+from mixedwood.strategies.base.search import AlphaGrid, Proposals, Recipient, search, search_effort
 
 SMALLEST_ALPHA = 0.001
-STRATEGIES: dict[str, type["Strategy"]] = {}
-
-
-class Recipient(NamedTuple):
-    """All that a strategy may know about the subject for whom it picks donors."""
-
-    others: dict[str, int]  # the other subjects' numbers, by name, in order
-    by_score: Callable[[float, bool], list[int]]  # the others by Klaschka's score: (base, best first?)
 
 
 def group(subjects: Iterable[int]) -> Group:
+    """A set of donors, from their numbers.
+
+    Examples
+    --------
+    >>> group([4, 1, 4])
+    (1, 4)
+    """
     return tuple(sorted(set(subjects)))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Strategy(ABC):
-    """A subclass with a `name` can be used in a config; its fields are its options."""
+class Mixing(ForestMethod):
+    """A search among mixed forests, which vote (1 - α) own + α donors.
 
-    name: ClassVar[str]
-    pooled: ClassVar[bool] = False  # the "own" forest is grown on every subject's cases
-    needs_scores: ClassVar[bool] = False  # it calls `by_score`
+    A subclass has a `name`, and a `propose` that says which sets of donors to try. Each is tried at every α, and
+    the candidate with the fewest out-of-bag errors wins. The subclass's fields are further options.
 
-    def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            STRATEGIES[cls.name] = cls
+    Parameters
+    ----------
+    max_alpha : float, default=1.0
+        The most weight that the donors' forest may get.
+    alpha_step : float, default=0.1
+        The spacing of the weights that are tried, or `max_alpha` if that is less.
 
-    @abstractmethod
-    def propose(self, recipient: Recipient) -> Proposals: ...
+    References
+    ----------
+    .. [1] J. Klaschka, "Avoiding overfit by restricted model search in tree-based EEG classification".
 
-    def alphas(self) -> tuple[np.ndarray, int]:
-        """The weights α above 0, exactly: their numerators, ascending, and their one denominator."""
-        return np.empty(0, np.int64), 1
+    Examples
+    --------
+    >>> @dataclass(frozen=True, kw_only=True)
+    ... class OneDonor(Mixing):
+    ...     def propose(self, recipient):
+    ...         yield [group([one]) for one in recipient.others.values()]
+    >>> OneDonor(max_alpha=0.3).alphas()
+    AlphaGrid(numerators=array([1, 2, 3]), denominator=10)
+    """
 
-    def check(self, subjects: list[str], place: str = "") -> None:  # noqa: B027
-        """Raise an InputError if the options do not fit these subjects."""
-
-    def options(self) -> dict[str, Any]:
-        """The restriction as a config would give it, with every default filled in."""
-        return {"strategy": self.name, **asdict(self)}
-
-
-def option_names(*strategies: type[Strategy]) -> list[str]:
-    return [field.name for strategy in strategies for field in fields(strategy)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mixing(Strategy):
     max_alpha: Annotated[float, Ge(0), Le(1)] = 1.0
     alpha_step: Annotated[float, Ge(SMALLEST_ALPHA), Le(1)] = 0.1
 
@@ -70,89 +67,30 @@ class Mixing(Strategy):
         if 0 < self.max_alpha < SMALLEST_ALPHA:
             raise InputError(f"max_alpha must be 0, or at least {SMALLEST_ALPHA}; got {self.max_alpha}.")
 
+    @abstractmethod
+    def propose(self, recipient: Recipient) -> Proposals:
+        """Yield lists of donor sets, smallest first. Each yield gives back the lowest inner error of each set."""
+
     def _step(self) -> float:
         """A step beyond `max_alpha` would leave no weight but 0."""
         return min(self.alpha_step, self.max_alpha) if self.max_alpha else self.alpha_step
 
-    def alphas(self) -> tuple[np.ndarray, int]:
-        step, most = (Fraction(value).limit_denominator(1000) for value in (self._step(), self.max_alpha))
-        return step.numerator * np.arange(1, most // step + 1), step.denominator
+    def alphas(self) -> AlphaGrid:
+        step = Fraction(self._step()).limit_denominator(1000)
+        most = Fraction(self.max_alpha).limit_denominator(1000)
+        return AlphaGrid(step.numerator * np.arange(1, most // step + 1), step.denominator)
+
+    def mix(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Mix]:
+        return search(task, own_forests, self.propose, self.alphas())
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        searching = search_effort(cohort, len(splits), self.propose, self.alphas(), self.needs_scores)
+        return super().effort(cohort, splits) + searching
 
     def options(self) -> dict[str, Any]:
         return super().options() | {"alpha_step": self._step()}
 
-
-@dataclass(frozen=True, kw_only=True)
-class Individual(Strategy):
-    name = "individual"
-
-    def propose(self, recipient: Recipient) -> Proposals:
-        yield []
-
-
-@dataclass(frozen=True, kw_only=True)
-class Global(Individual):
-    name = "global"
-    pooled = True
-
-
-@dataclass(frozen=True, kw_only=True)
-class AllOthers(Mixing):
-    name = "all_others"
-
-    def propose(self, recipient: Recipient) -> Proposals:
-        yield [group(recipient.others.values())]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fixed(Mixing):
-    name = "fixed"
-    donors: Annotated[tuple[str, ...], MinLen(1)]
-
-    def check(self, subjects: list[str], place: str = "") -> None:
-        check_known("donor", self.donors, subjects, place)
-
-    def propose(self, recipient: Recipient) -> Proposals:
-        yield [group(number for name, number in recipient.others.items() if name in self.donors)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ranked(Mixing):
-    """Klaschka's F-strategy."""
-
-    name = "ranked"
-    needs_scores = True
-    max_donors: Annotated[int, Ge(1)] = 9
-    base: Annotated[float, Gt(0), Lt(1)] = (5**0.5 - 1) / 2
-    donor_order: Literal["best_first", "worst_first"] = "best_first"
-
-    def propose(self, recipient: Recipient) -> Proposals:
-        order = recipient.by_score(self.base, self.donor_order == "best_first")[: self.max_donors]
-        yield [group(order[: count + 1]) for count in range(len(order))]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Stepwise(Mixing):
-    name = "stepwise"
-    max_donors: Annotated[int, Ge(1)] | None = None
-
-    def propose(self, recipient: Recipient) -> Proposals:
-        chosen: list[int] = []
-        rest = list(recipient.others.values())
-        for _ in rest[: self.max_donors]:
-            errors = yield [group([*chosen, donor]) for donor in rest]
-            chosen.append(rest.pop(errors.index(min(errors))))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Blend(Individual):
-    """It proposes nothing to search: blending.py weighs every donor and α."""
-
-    name = "blend"
-    # A subject's pooled donors are everyone outside their team, so this many large forests serve all.
-    teams: ClassVar[int] = 5
-
-    @staticmethod
-    def most_panels(cases: int) -> int:
-        """For one subject. Every forest votes on each panel's view of them, so a large cohort gets fewer."""
-        return min(max(20_000 // cases, 4), 10)
+    def limits(self) -> list[str]:
+        most_donors = self.options().get("max_donors")
+        on_donors = [f"|J| ≤ {most_donors}"] if most_donors else []
+        return [*on_donors, f"α ≤ {self.max_alpha:g}"]

@@ -1,141 +1,201 @@
-"""The `blend` strategy: average over donors and α by their Brier scores, where a search would pick the best.
+"""`blend`: average over donors and α by their Brier scores, where a search would pick the best.
 
-Donors' forests see each feature twice: as it is, and ranked within its subject. Half of the lent vote comes
+Donors' forests see each feature twice: as it is, and ranked within its subject. Half of the donors' vote comes
 from one forest on many subjects, which is steady, and half from the forests of single subjects, which can
 favour those who resemble the recipient. docs/method.md has the reasons for the constants.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
-from mixedwood.forest.forests import Forests, poll_trees
-from mixedwood.forest.own_forests import Fold
+from mixedwood.data.splits import Split, by_subject
+from mixedwood.forest.ballots import poll_trees
+from mixedwood.forest.costs import tree_seconds
+from mixedwood.forest.forests import Forests
+from mixedwood.forest.identity import ForestId, View
+from mixedwood.forest.own_forests import OwnForest
+from mixedwood.forest.task import Task
 from mixedwood.kernel.aligning import Scale, align, scale_of
-from mixedwood.parallel.workers import Workers
-from mixedwood.strategies import Blend, Strategy
-from mixedwood.strategies.base.search import Search
+from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.forest_method import ForestMethod, Mix, truth_by_subject
+from mixedwood.strategies.base.method import Choice
 
 ALPHAS = np.arange(11) / 10
-ALPHA_SPREAD, DONOR_SPREAD = 1.0, 1.0  # a candidate's weight is exp(-its summed Brier score / spread)
 ALPHA_PARTS, DONOR_PARTS = 100, 1000  # weights are rounded to whole parts, so that votes stay exact
+TEAMS = 5  # a subject's pooled donors are everyone outside their team, so this many large forests serve all
 
 
-def blends(strategy: Strategy, cohort: Cohort) -> bool:
-    """A lone subject has nobody to blend with."""
-    return isinstance(strategy, Blend) and len(cohort.subjects) > 1
+def _align_each_subject(cohort: Cohort) -> np.ndarray:
+    aligned = []
+    for subject in cohort.everyone:
+        span = cohort.span(subject)
+        scale = scale_of(cohort.features[span], cohort.labels[span])
+        aligned.append(align(scale, cohort.features[span]))
+    return np.vstack(aligned)
 
 
-def pooled_donors(cohort: Cohort, subject: int) -> Group:
-    return tuple(one for one in cohort.everyone if (one - subject) % Blend.teams)
+ALIGNED = View("aligned", _align_each_subject)
 
 
-def aligned_forests(forests: Forests) -> Forests:
-    """The forests of the same cohort, with every subject aligned on all their own cases."""
-    cohort = forests.cohort
-    parts = [(cohort.features[span], cohort.labels[span]) for span in map(cohort.span, cohort.everyone)]
-    features = np.vstack([align(scale_of(values, labels), values) for values, labels in parts])
-    return Forests(replace(cohort, features=features), forests.size, forests.seed)
+def _single_forest(task: Task, donor: int) -> ForestId:
+    return task.forest_of((donor,), view=ALIGNED)
 
 
-def _weights(briers: np.ndarray, spread: float) -> np.ndarray:
-    weights = np.exp((briers.min() - briers) / spread)
+def _pooled_forest(task: Task, recipient: int) -> ForestId:
+    donors = tuple(one for one in task.cohort.everyone if one % TEAMS != recipient % TEAMS)
+    return task.forest_of(donors, view=ALIGNED)
+
+
+def _weights(brier_scores: np.ndarray) -> np.ndarray:
+    """In proportion to exp(-score), where a score is summed over the cases."""
+    weights = np.exp(brier_scores.min() - brier_scores)
     return weights / weights.sum()
 
 
-class Panel(NamedTuple):
-    """Some folds of one subject. They share a scale and donors' weights, made without any case that they hold out."""
+def _one_hot(labels: np.ndarray, classes: int) -> np.ndarray:
+    """(classes, cases)"""
+    return labels == np.arange(classes)[:, None]
+
+
+class _Alignment(NamedTuple):
+    """A scale that some splits of one subject share. It is made without any case that one of them may not see."""
 
     subject: int
-    folds: Sequence[Fold]
-    known: np.ndarray  # (the subject's cases,) which of them those are made from
+    splits: list[int]  # their positions among all the splits
+    is_seen: np.ndarray  # (the subject's cases,) which of them it is made from
     scale: Scale
 
 
-def _panels(cohort: Cohort, folds: Iterable[Fold]) -> Iterator[Panel]:
-    for subject, group in groupby(folds, lambda fold: fold.subject):
-        own, span = list(group), cohort.span(subject)
-        features, labels = cohort.features[span], cohort.labels[span]
-        count = min(len(own), Blend.most_panels(len(cohort.labels)))
-        for members in (own[first::count] for first in range(count)):
-            known = np.ones(len(labels), bool)
-            known[np.concatenate([fold.held_out for fold in members])] = False
-            yield Panel(subject, members, known, scale_of(features[known], labels[known]))
+def _most_alignments(cohort: Cohort) -> int:
+    """For one subject. Every donor's forest votes on each, so a large cohort gets fewer."""
+    return min(max(20_000 // len(cohort.labels), 4), 10)
 
 
-class Loan(NamedTuple):
-    """What a panel borrows."""
+def _alignments(cohort: Cohort, splits: Sequence[Split]) -> Iterator[_Alignment]:
+    for subject, positions in by_subject(splits).items():
+        features, labels = cohort.features[cohort.span(subject)], cohort.labels[cohort.span(subject)]
+        count = min(len(positions), _most_alignments(cohort))
+        for first in range(count):
+            members = positions[first::count]
+            is_seen = np.ones(len(labels), bool)
+            for position in members:
+                is_seen[splits[position].unseen] = False
+            yield _Alignment(subject, members, is_seen, scale_of(features[is_seen], labels[is_seen]))
 
-    weights: dict[Group, int]  # of the aligned forests
+
+def _poll(shared: tuple[Forests, np.ndarray], forest: ForestId, rows: np.ndarray) -> np.ndarray:
+    forests, queries = shared
+    return poll_trees(forests.trees(forest), queries, rows, len(forests.cohort.classes))
+
+
+def _poll_donors(task: Task, alignments: list[_Alignment]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each alignment, the votes of the single forests, (subjects, classes, cases), and of its pooled forest."""
+    cohort = task.cohort
+    queries = np.vstack([align(one.scale, cohort.features[cohort.span(one.subject)]) for one in alignments])
+    lengths = [len(one.is_seen) for one in alignments]
+    team_of_row = np.repeat([one.subject % TEAMS for one in alignments], lengths)
+    pooled_jobs = [(_pooled_forest(task, team), np.flatnonzero(team_of_row == team)) for team in np.unique(team_of_row)]
+    all_rows = np.arange(len(queries))
+    single_jobs = [(_single_forest(task, donor), all_rows) for donor in cohort.everyone]
+
+    task.forests.prepare(ALIGNED)
+    polled = iter(task.workers(_poll, (task.forests, queries), pooled_jobs + single_jobs))
+    pooled_votes = np.empty((len(cohort.classes), len(queries)), np.int32)
+    for _, rows in pooled_jobs:
+        pooled_votes[:, rows] = next(polled)
+    single_votes = np.empty((len(cohort.subjects), *pooled_votes.shape), np.int32)
+    for donor, votes in enumerate(polled):
+        single_votes[donor] = votes
+
+    bounds = np.cumsum(lengths)[:-1]
+    return zip(np.split(single_votes, bounds, axis=2), np.split(pooled_votes, bounds, axis=1), strict=True)
+
+
+class _Donors(NamedTuple):
+    forests: dict[ForestId, int]  # with their weights
     votes: np.ndarray  # (classes, the subject's cases) their weighted sum
     favourites: Group  # the donors who got at least an even share
-    scale: Scale
 
 
-class Blended(Search):
-    """One fold's weights. `donors` are the favourites only, since every subject lends a little."""
+def _weigh_donors(task: Task, alignment: _Alignment, single_votes: np.ndarray, pooled_votes: np.ndarray) -> _Donors:
+    cohort = task.cohort
+    others = np.delete(cohort.everyone, alignment.subject)
+    truth = _one_hot(cohort.labels[cohort.span(alignment.subject)], len(cohort.classes))
+    misses = single_votes[others] / task.forest_size - truth
+    brier_scores = (misses[:, :, alignment.is_seen] ** 2).sum(axis=(1, 2))
+    parts = np.rint(DONOR_PARTS * _weights(brier_scores)).astype(int)
 
-    def __init__(self, fold: Fold, labels: np.ndarray, tie_order: np.ndarray, loan: Loan) -> None:
-        super().__init__(fold, labels, tie_order, (np.empty(0, int), ALPHA_PARTS))
-        self.weights, self.scale, parts = loan.weights, loan.scale, sum(loan.weights.values())
-        own = self.split_votes()[0]
-        voters = own.sum(axis=0)
-        own, counted = own / np.maximum(voters, 1), voters > 0
-        miss, step = (
-            own - (labels == np.arange(len(own))[:, None]),
-            (loan.votes / loan.votes[:, 0].sum() - own) * counted,
+    forests = {_single_forest(task, donor): int(part) for donor, part in zip(others, parts, strict=True) if part}
+    # With two subjects, the pooled forest is the other's single one.
+    pooled = _pooled_forest(task, alignment.subject)
+    forests[pooled] = forests.get(pooled, 0) + int(parts.sum())
+    votes = np.einsum("s,skc->kc", parts, single_votes[others]) + parts.sum() * pooled_votes
+    return _Donors(forests, votes, tuple(others[parts >= parts.mean()].tolist()))
+
+
+def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, labels: np.ndarray, tie_order: np.ndarray) -> Mix:
+    out_of_bag, held_out_votes = own.votes()
+    voters = out_of_bag.sum(axis=0)
+    is_counted = voters > 0
+    own_shares = out_of_bag / np.maximum(voters, 1)
+    donor_shares = donors.votes / donors.votes[:, 0].sum()
+
+    # The mixture is own + α step, so its Brier score, less that of the own forest, is a parabola in α.
+    miss = own_shares - _one_hot(labels, len(own_shares))
+    step = (donor_shares - own_shares) * is_counted
+    brier_scores = ALPHAS * (2 * (miss * step).sum() + ALPHAS * (step * step).sum())
+    donor_share = round((_weights(brier_scores) * ALPHAS).sum() * ALPHA_PARTS)
+    alpha = donor_share / ALPHA_PARTS
+
+    # The tie order is scaled far below any real difference of shares.
+    predicted = (own_shares + alpha * step + 1e-13 * tie_order).argmax(axis=0)
+    inner_errors = int(np.count_nonzero((predicted != labels) & is_counted))
+    named_donors = donors.favourites if donor_share else ()
+    choice = Choice(named_donors, alpha, inner_errors, int(np.count_nonzero(is_counted)), ties=1)
+    donor_votes = donors.votes[:, own.split.held_out]
+    return Mix(choice, ALPHA_PARTS - donor_share, donor_share, donors.forests, held_out_votes, donor_votes, scale)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blend(ForestMethod):
+    name = "blend"
+    version = 1
+    donors_note = "Under blend everyone lends a little, and the map shows those with at least an even share."
+
+    def mix(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Mix]:
+        if len(task.cohort.subjects) == 1:
+            return super().mix(task, own_forests)
+        alignments = list(_alignments(task.cohort, [own.split for own in own_forests]))
+        truth, mixes = truth_by_subject(task), {}
+        for alignment, votes in zip(alignments, _poll_donors(task, alignments), strict=True):
+            donors = _weigh_donors(task, alignment, *votes)
+            for position in alignment.splits:
+                own = own_forests[position]
+                mixes[position] = _weigh_alpha(own, donors, alignment.scale, *truth[alignment.subject])
+        return [mixes[position] for position in range(len(own_forests))]
+
+    def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
+        if len(task.cohort.subjects) > 1:
+            # Nearly all of these end up in some model, so they are kept before they are polled.
+            pooled = [_pooled_forest(task, split.subject) for split in splits]
+            single = [_single_forest(task, donor) for donor in task.cohort.everyone]
+            task.forests.keep(pooled + single, task.workers)
+        return super().fit(task, splits)
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        cases, features = cohort.features.shape
+        subjects, classes = len(cohort.subjects), len(cohort.classes)
+        teams = min(subjects, TEAMS)
+        queries = cases * min(len(splits) / subjects, _most_alignments(cohort))
+        pooled_trees = teams * tree_seconds(cohort, cases * (1 - 1 / teams), queries / teams, columns_per_feature=2)
+        single_trees = subjects * tree_seconds(cohort, cases / subjects, queries, columns_per_feature=2)
+        weighing = len(splits) * (1e-4 + 3e-8 * classes * cases / subjects)
+        return super().effort(cohort, splits) + Effort(
+            seconds=1e-7 * queries * features + weighing,
+            bytes=100 * cases * features + queries * (48 * features + 4 * subjects * classes),
+            seconds_per_tree=pooled_trees + single_trees,
         )
-        # The Brier score of own + α step, less that of own.
-        briers = ALPHAS * (2 * (miss * step).sum() + ALPHAS * (step * step).sum())
-        self.share = round((_weights(briers, ALPHA_SPREAD) * ALPHAS).sum() * ALPHA_PARTS)
-        self.donors = loan.favourites if self.share else ()
-        mixed = own + self.alpha * step + 1e-13 * tie_order
-        self.inner_errors = int(np.count_nonzero((mixed.argmax(axis=0) != labels) & counted))
-        self.own_votes, self.lent_votes = np.int64(parts) * self.own_votes, loan.votes[:, fold.held_out]
-
-
-def _poll(shared: tuple[Forests, np.ndarray], group: Group, rows: np.ndarray) -> np.ndarray:
-    lenders, queries = shared
-    return poll_trees(lenders.trees(group), queries, rows, lenders.training.classes)
-
-
-def _loan(lenders: Forests, panel: Panel, singles: np.ndarray, pooled: np.ndarray) -> Loan:
-    """`singles`, (subjects, classes, cases), and `pooled` are votes on the panel's view of its subject."""
-    cohort = lenders.cohort
-    others = np.delete(cohort.everyone, panel.subject)
-    truth = cohort.labels[cohort.span(panel.subject)] == np.arange(len(pooled))[:, None]
-    briers = ((singles[others] / lenders.size - truth)[:, :, panel.known] ** 2).sum(axis=(1, 2))
-    parts = np.rint(DONOR_PARTS * _weights(briers, DONOR_SPREAD)).astype(int)
-    weights: dict[Group, int] = {
-        (one,): part for one, part in zip(others.tolist(), parts.tolist(), strict=True) if part
-    }
-    group = pooled_donors(cohort, panel.subject)
-    weights[group] = weights.get(group, 0) + int(parts.sum())
-    votes = np.einsum("s,skc->kc", parts, singles[others]) + parts.sum() * pooled
-    return Loan(weights, votes, tuple(others[parts >= parts.mean()].tolist()), panel.scale)
-
-
-def blend(forests: Forests, lenders: Forests, folds: Sequence[Fold], workers: Workers) -> list[Blended]:
-    """`lenders` are the `aligned_forests` of `forests`."""
-    cohort = forests.cohort
-    panels = list(_panels(cohort, folds))
-    queries = np.vstack([align(panel.scale, cohort.features[cohort.span(panel.subject)]) for panel in panels])
-    ends = np.cumsum([len(panel.known) for panel in panels])
-    team = np.repeat([panel.subject % Blend.teams for panel in panels], np.diff(ends, prepend=0))
-    pools = [(pooled_donors(cohort, one), np.flatnonzero(team == one)) for one in np.unique(team)]
-    everything = np.arange(len(queries))
-    polled = iter(workers(_poll, (lenders, queries), pools + [((one,), everything) for one in cohort.everyone]))
-    # The last layer holds each row's pooled votes, and the others those of single subjects.
-    votes = np.empty((len(cohort.subjects) + 1, len(cohort.classes), len(queries)), np.int32)
-    for layer, rows in [*((-1, rows) for _, rows in pools), *((one, everything) for one in cohort.everyone)]:
-        votes[layer][:, rows] = next(polled)
-    blended: dict[int, Blended] = {}
-    for panel, part in zip(panels, np.split(votes, ends[:-1], axis=2), strict=True):
-        loan, span = _loan(lenders, panel, part[:-1], part[-1]), cohort.span(panel.subject)
-        truth = cohort.labels[span], forests.tie_order[:, span].copy()
-        blended |= {id(fold): Blended(fold, *truth, loan) for fold in panel.folds}
-    return [blended[id(fold)] for fold in folds]

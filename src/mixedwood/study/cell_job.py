@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
 
 import numba
 import numpy as np
@@ -14,24 +13,28 @@ from mixedwood import __version__
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.forest.task import Task
 from mixedwood.io.files import write_text
 from mixedwood.io.segments_file import load_segments
 from mixedwood.kernel.jit import CACHE
 from mixedwood.parallel.workers import Workers, serial, threads
 from mixedwood.simulate import simulate_cohort
-from mixedwood.strategies import STRATEGIES
-from mixedwood.study.cells import FORMAT, cell_key, describe
+from mixedwood.strategies.base.method import method_of
+from mixedwood.study.cell_content import describe
+from mixedwood.study.cells import FORMAT, cell_key
 from mixedwood.study.job_log import announce_cell, sign_off
 
 
 def forest_results(segments: Segments, recipe: dict, workers: Workers, forest_size: int, seed: int) -> dict:
-    options = dict(recipe["restriction"])
-    strategy, cohort = STRATEGIES[options.pop("strategy")](**options), Cohort.of(segments, recipe["classes"])
-    return describe(cohort, cross_validate(cohort, strategy, recipe["hold_out"], forest_size, seed, workers))
+    cohort = Cohort.of(segments, recipe["classes"])
+    splits = SPLITTERS[recipe["hold_out"]]().splits(cohort)
+    task = Task(cohort, forest_size, seed, workers)
+    return describe(cohort, cross_validate(task, method_of(recipe["restriction"]), splits))
 
 
 def selection_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:
-    from mixedwood.selection.experiment import Experiment, evaluate, held_out_sets  # forest cells need none of it
+    from mixedwood.selection.experiment import Experiment, evaluate, held_out_sets  # other cells need none of it
     from mixedwood.selection.options import Boosting
 
     labels = (segments.labels == segments.classes[1]).astype(int)
@@ -40,21 +43,21 @@ def selection_results(segments: Segments, recipe: dict, workers: Workers, seed: 
     return evaluate(experiment, held_out_sets(labels, segments.subjects, recipe["max_folds"], seed), workers)
 
 
-def _rehearse_forests() -> None:
+def _compile_forests() -> None:
     tiny = simulate_cohort(subject_sizes=[5, 5])
     recipe = {"classes": tiny.classes, "hold_out": "case", "restriction": {"strategy": "ranked"}}
     forest_results(tiny, recipe, serial, forest_size=1, seed=0)
 
 
-def _rehearse_selection() -> None:
+def _compile_boosting() -> None:
     from mixedwood.kernel.boosting import boost, sort_features
 
     boost(sort_features(np.eye(2), np.arange(2)), np.arange(2), np.ones((1, 2), bool), 1)
 
 
-def _compile_once(rehearse: Callable[[], None]) -> None:
+def _compile_once(compile_by_running: Callable[[], None]) -> None:
     """Of jobs that start together, one compiles the kernel while the others wait for it."""
-    ready = CACHE / f"{rehearse.__name__}.done"
+    ready = CACHE / f"{compile_by_running.__name__}.done"
     if ready.exists():
         return
     # Without a writable cache or file locks, each job compiles as it goes.
@@ -62,11 +65,11 @@ def _compile_once(rehearse: Callable[[], None]) -> None:
         fcntl.lockf(lock, fcntl.LOCK_EX)
         if not ready.exists():
             print("Compiling the kernel for this kind of CPU.", flush=True)
-            rehearse()
+            compile_by_running()
             ready.touch()
 
 
-def hire(dask: str | None, cores: int, minutes: int, megabytes: int) -> AbstractContextManager[Workers]:
+def start_workers(dask: str | None, cores: int, minutes: int, megabytes: int) -> AbstractContextManager[Workers]:
     """Threads, or the workers of the config's `dask` section, given as JSON."""
     if not dask:
         return nullcontext(threads(cores))
@@ -77,15 +80,20 @@ def hire(dask: str | None, cores: int, minutes: int, megabytes: int) -> Abstract
 
 
 def make_cell(
-    segments: Path, recipe_file: Path, place: dict[str, int], output: Path, staff: AbstractContextManager[Workers]
+    segments: Path, recipe_file: Path, place: dict[str, int], output: Path, running: AbstractContextManager[Workers]
 ) -> None:
     recipe = json.loads(recipe_file.read_bytes())
     announce_cell(cell_key(recipe, place))
-    is_selection = "protocol" in recipe
-    _compile_once(_rehearse_selection if is_selection else _rehearse_forests)
-    compute: Any = selection_results if is_selection else forest_results
+    compute: Callable[..., dict]
+    if "protocol" in recipe:
+        compute = selection_results
+        _compile_once(_compile_boosting)
+    else:
+        compute = forest_results
+        if place["forest_size"]:
+            _compile_once(_compile_forests)
     versions = {"mixedwood": __version__, "numpy": np.__version__, "numba": numba.__version__}
-    with staff as workers:
+    with running as workers:
         results = compute(load_segments(segments), recipe, workers, **place)
         content = {"format": FORMAT, "versions": versions, "recipe": recipe, "place": place, **results}
         write_text(output, json.dumps(content, separators=(",", ":")))

@@ -2,22 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
 
-from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError
 from mixedwood.io.files import checksum
 
-if TYPE_CHECKING:
-    from mixedwood.evaluation.cross_validation import Outcome
-
 FORMAT = 1
 FOREST_DATA = "forests"  # the name of the data set that all forest cells share
-# Raise this in a release that changes any cell's numbers: every study then redoes its cells.
-ENGINE = 1
 FOREST_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
 SELECTION_PARTS = {"versions", "recipe", "place", "folds", "cases", "features"}
 
@@ -101,59 +94,6 @@ def cells_on_disk(results: Path, suffix: str) -> Iterator[tuple[Cell, Path]]:
 
 def log_path(cell: Cell, results: Path) -> str:
     return cell.path(results / "logs").removesuffix(".json") + ".log"
-
-
-def _totals(cohort: Cohort, outcome: "Outcome") -> dict[str, Any]:
-    """Means over cases, each case taking the choice of the fold that holds it out."""
-    searches, held_out, classes = outcome.searches, np.bincount(outcome.fold), np.eye(len(cohort.classes), dtype=int)
-    error = np.mean(outcome.predicted != cohort.labels)
-    inner = np.array([one.inner_errors / one.inner_cases if one.inner_cases else np.nan for one in searches])
-    inner = inner[outcome.fold][~np.isnan(inner[outcome.fold])]
-    lending = np.zeros((len(cohort.subjects),) * 2, int)
-    for one, cases in zip(searches, held_out, strict=True):
-        lending[one.fold.subject, list(one.donors)] += cases
-    means = {
-        "brier": ((outcome.votes - classes[cohort.labels]) ** 2).sum(axis=1).mean(),
-        "inner_error": inner.mean() if len(inner) else None,
-        "optimism": error - inner.mean() if len(inner) else None,
-        "alpha": np.average([one.alpha for one in searches], weights=held_out),
-        "donors": lending.sum() / held_out.sum(),
-        "tied": np.average([one.ties > 1 for one in searches], weights=held_out),
-    }
-    return {
-        "error": float(error),
-        **{name: None if mean is None else round(float(mean), 8) for name, mean in means.items()},
-        "confusion": (classes[cohort.labels].T @ classes[outcome.predicted]).tolist(),
-        "lending": np.vstack([*lending.nonzero(), lending[lending > 0]]).tolist(),
-    }
-
-
-def describe(cohort: Cohort, outcome: "Outcome") -> dict[str, dict[str, Any]]:
-    """The results as totals and three tables, each a dict of columns."""
-    searches, wrong = outcome.searches, outcome.predicted != cohort.labels
-    return {
-        "totals": _totals(cohort, outcome),
-        "subjects": {
-            "name": cohort.subjects,
-            "cases": np.diff(cohort.starts).tolist(),
-            "errors": np.add.reduceat(wrong, cohort.starts[:-1], dtype=int).tolist(),
-        },
-        "folds": {
-            "subject": [one.fold.subject for one in searches],
-            "donors": [one.donors for one in searches],
-            "alpha": [one.alpha for one in searches],
-            "inner_cases": [one.inner_cases for one in searches],
-            "inner_errors": [one.inner_errors for one in searches],
-            "ties": [one.ties for one in searches],
-        },
-        "cases": {
-            "row": cohort.rows.tolist(),
-            "fold": outcome.fold.tolist(),
-            "label": cohort.labels.tolist(),
-            "predicted": outcome.predicted.tolist(),
-            "votes": outcome.votes.round(4).tolist(),
-        },
-    }
 
 
 def read_cell(path: Path | str, skip: Collection[str] = ()) -> dict[str, Any]:

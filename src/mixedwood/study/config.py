@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -16,19 +16,18 @@ from pydantic import (
     model_validator,
 )
 
-from mixedwood.data.cohort import HoldOut
 from mixedwood.data.validation import Count, Distinct, ForestSize, Section, Text, UserPath, validate
 from mixedwood.errors import InputError, check_known
+from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.io.settings import Recordings, SelectionTable, Table
 from mixedwood.parallel.settings import Dask
 from mixedwood.selection.options import Boosting, Protocol
-from mixedwood.strategies import Strategy
-from mixedwood.strategies.base.options import make_strategy
+from mixedwood.strategies.base.method import Method
+from mixedwood.strategies.base.options import make_method
+from mixedwood.study.output_files import OWN_FIGURES
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_SEEDS = 10_000
-OVERFIT_FIGURES = {"optimism": "Held-out less inner error", "brier": "Brier score", "alpha": "Mean α"}
-OWN_FIGURES = {"spectra", "selection_sizes", "selection_rounds", *OVERFIT_FIGURES}
 Item = TypeVar("Item")
 
 
@@ -71,10 +70,11 @@ Seeds = Annotated[
     BeforeValidator(_count_to_list, json_schema_input_type=int | list[int]),
 ]
 Restriction = Annotated[
-    Strategy,
-    PlainValidator(make_strategy, json_schema_input_type=dict[str, Any]),
-    PlainSerializer(lambda strategy: strategy.options()),
+    Method,
+    PlainValidator(make_method, json_schema_input_type=dict[str, Any]),
+    PlainSerializer(lambda method: method.options()),
 ]
+HoldOut: Any = Literal[tuple(SPLITTERS)]
 
 
 def _make_data(content: object) -> Table | Recordings:
@@ -124,11 +124,14 @@ class Config(Section):
     @model_validator(mode="after")
     def _has_a_whole_grid(self) -> Self:
         given = self.model_fields_set
-        if not self.selection or given & {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures"}:
-            for key in (key for key in ("forest_sizes", "seeds", "restrictions") if key not in given):
+        keys_of_a_grid = {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures"}
+        has_grid = not self.selection or bool(given & keys_of_a_grid)
+        for key in ("forest_sizes", "seeds", "restrictions"):
+            if has_grid and key not in given:
                 raise InputError(f"{key}: this key is required.")
-        for name in (name for name in self.figures if name.casefold() in OWN_FIGURES):
-            raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
+        for name in self.figures:
+            if name.casefold() in OWN_FIGURES:
+                raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
         return self
 
     @property

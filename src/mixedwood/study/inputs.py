@@ -76,7 +76,8 @@ def read_selection_data(name: str, selection: Selection) -> Segments:
             f"selection.{name}: boosting needs two classes, and {selection.table} has {listing(segments.classes)}."
         )
     units = segments.subjects if len(segments.subjects) else np.arange(len(segments.labels))
-    for label in (label for label in segments.classes if len(set(units[segments.labels == label])) < 2):
-        what = "group" if selection.group else "case"
-        raise InputError(f"selection.{name}: the class {label!r} is in only one {what}, so it cannot be held out.")
+    for label in segments.classes:
+        if len(set(units[segments.labels == label])) < 2:
+            what = "group" if selection.group else "case"
+            raise InputError(f"selection.{name}: the class {label!r} is in only one {what}, so it cannot be held out.")
     return segments

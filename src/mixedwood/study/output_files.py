@@ -1,31 +1,72 @@
-"""The paths of a study's tables, figures and report."""
+"""The names of a study's tables, figures and report. Snakemake and the report both take them from here."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mixedwood.io.settings import Recordings
-from mixedwood.study.config import OVERFIT_FIGURES, Config
+from mixedwood.io.sidecar import sidecar_of
 
-FIGURE_FORMATS = ["pdf", "png"]
-
-
-def _paths(folder: Path, tables: Iterable[str], figures: Iterable[str]) -> list[Path]:
-    paths = [folder / "tables" / name for name in tables]
-    return paths + [folder / "figures" / f"{name}.{kind}" for name in figures for kind in FIGURE_FORMATS]
+if TYPE_CHECKING:
+    from mixedwood.study.config import Config
 
 
-def data_summary_files(config: Config) -> list[Path]:
+# Each field of these is a file of that name, which the report fills.
+class ForestTables(NamedTuple):
+    subjects: Any
+    summary: Any
+    comparisons: Any
+    overfit: Any
+    trends: Any
+
+
+class SelectionTables(NamedTuple):
+    selection: Any
+    selected_features: Any
+
+
+class SelectionFigures(NamedTuple):
+    selection_sizes: Any
+    selection_rounds: Any
+
+
+OVERFIT_FIGURES = {"optimism": "Held-out less inner error", "brier": "Brier score", "alpha": "Mean α"}
+SPECTRA_FIGURE = "spectra"
+OWN_FIGURES = {SPECTRA_FIGURE, *SelectionFigures._fields, *OVERFIT_FIGURES}
+FIGURE_FORMATS = ["png", "pdf"]
+
+DATA_SUMMARY = Path("tables/data.txt")
+SEGMENTS_TABLE = Path("tables/segments.csv")
+MARKDOWN_SUMMARY = Path("tables/summary.md")
+LATEX_SUMMARY = Path("tables/summary.tex")
+REPORT = Path("report.html")
+PARTIAL = Path("partial")
+
+
+def table_file(name: str) -> Path:
+    return Path(f"tables/{name}.csv")
+
+
+def figure_file(name: str, kind: str) -> Path:
+    return Path(f"figures/{name}.{kind}")
+
+
+def _figure_files(names: Iterable[str]) -> list[Path]:
+    return [figure_file(name, kind) for name in names for kind in FIGURE_FORMATS]
+
+
+def data_summary_files(config: "Config") -> list[Path]:
+    files = [DATA_SUMMARY]
     if isinstance(config.data, Recordings):
-        return _paths(config.results, ["data.txt", "segments.csv", "segments.json"], ["spectra"])
-    return _paths(config.results, ["data.txt"], [])
+        files += [SEGMENTS_TABLE, sidecar_of(SEGMENTS_TABLE), *_figure_files([SPECTRA_FIGURE])]
+    return [config.results / file for file in files]
 
 
-def result_files(config: Config, folder: Path | None = None) -> list[Path]:
-    folder = folder or config.results
-    paths = []
+def result_files(config: "Config", folder: Path | None = None) -> list[Path]:
+    files = [REPORT]
     if config.restrictions:
-        tables = [f"{name}.csv" for name in ("subjects", "summary", "comparisons", "overfit", "trends")]
-        paths += _paths(folder, [*tables, "summary.md", "summary.tex"], [*config.figures, *OVERFIT_FIGURES])
+        files += [*map(table_file, ForestTables._fields), MARKDOWN_SUMMARY, LATEX_SUMMARY]
+        files += _figure_files([*config.figures, *OVERFIT_FIGURES])
     if config.selection:
-        paths += _paths(folder, ["selection.csv", "selected_features.csv"], ["selection_sizes", "selection_rounds"])
-    return [*paths, folder / "report.html"]
+        files += [*map(table_file, SelectionTables._fields), *_figure_files(SelectionFigures._fields)]
+    return [(folder or config.results) / file for file in files]

@@ -12,110 +12,139 @@ from typing import Any
 import numpy as np
 
 from mixedwood import __version__
-from mixedwood.data.cohort import Cohort, HoldOut
+from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.data.splits import Split
+from mixedwood.data.validation import validate
 from mixedwood.errors import InputError, check_known
-from mixedwood.io.files import checksum, is_one_of
-from mixedwood.study.cells import (
-    ENGINE,
-    FOREST_DATA,
-    Cell,
-    ForestCell,
-    SelectionCell,
-    cell_key,
-    read_cell,
-    selection_dataset,
-)
+from mixedwood.evaluation.splitters import choose_splitter
+from mixedwood.io.files import checksum, is_one_of, write_text
+from mixedwood.io.segments_file import load_segments, save_segments
+from mixedwood.parallel.effort import Effort
+from mixedwood.selection.costs import selection_effort
+from mixedwood.selection.options import VERSION as SELECTION_VERSION
+from mixedwood.study.cells import FOREST_DATA, Cell, ForestCell, SelectionCell, cell_key, read_cell, selection_dataset
 from mixedwood.study.config import Config
-from mixedwood.study.costs import Cost, CostModel, selection_cost
+from mixedwood.study.costs import Cost
 from mixedwood.study.inputs import Inputs, all_datasets, gather_inputs
-from mixedwood.study.output_files import data_summary_files, result_files
+from mixedwood.study.output_files import PARTIAL, data_summary_files, result_files
+from mixedwood.study.snapshot import Snapshot
 
 MAX_CELLS = 200_000
 
 
 class Study:
-    """Building one checks everything that can be known before a cell runs."""
+    """Building one checks everything that can be known before a cell runs.
+
+    Attributes
+    ----------
+    cells : list of Cell
+    recipes : dict
+        By `cell.recipe`, all that a cell's numbers depend on but for its forest size and seed.
+    problems : dict
+        Each problem's classes. It is empty in a study of feature selection alone.
+    """
 
     def __init__(self, config: Config, inputs: Inputs | None = None) -> None:
         self.config, self.results = config, config.results
         self.inputs = inputs or gather_inputs(config)
         self.datasets = all_datasets(config, self.inputs)
-        self.recipes: dict[str, dict[str, Any]] = {}  # all that a cell's numbers depend on, but for its place
+        self.recipes: dict[str, dict[str, Any]] = {}
         self.problems: dict[str, list[str]] = {}
-        self.forest_cells: list[ForestCell] = []
         self.selections: dict[str, Segments] = {}
-        self.selection_cells: list[SelectionCell] = []
-        self._costs: dict[str, CostModel] = {}
+        self.cells: list[Cell] = []
+        self._splits: dict[str, list[Split]] = {}
+        self._efforts: dict[str, Effort] = {}
         if config.restrictions:
-            self._add_forests()
+            self._add_restrictions()
         for name in config.selection:
             self._add_selection(name)
-        self.cells: list[Cell] = [*self.forest_cells, *self.selection_cells]
         self._check_outputs()
 
-    def reads(self, path: Path) -> bool:
-        return is_one_of(path, self.inputs.files)
+    def _add_recipe(self, cell: Cell, version: int, **settings: Any) -> None:
+        segments = self.datasets[cell.dataset]
+        recipe = {"engine": version, "data": segments.digest, "simulated": segments.simulated, **settings}
+        self.recipes[cell.recipe] = json.loads(json.dumps(recipe))  # as it will read back from a cell
 
-    def _check_outputs(self) -> None:
-        partial = result_files(self.config, self.results / "partial")
-        for path in [*data_summary_files(self.config), *result_files(self.config), *partial]:
-            if self.reads(path):
-                raise InputError(f"{path} is an input, and the study would write over it. Move it, or set `results`.")
-
-    def _add_recipe(self, name: str, segments: Segments, **content: Any) -> None:
-        recipe = {"engine": ENGINE, "data": segments.digest, "simulated": segments.simulated, **content}
-        self.recipes[name] = json.loads(json.dumps(recipe))  # as it will read back from a cell
-
-    def _add_forests(self) -> None:
+    def _add_restrictions(self) -> None:
         config = self.config
-        self.segments = segments = self.datasets[FOREST_DATA]
-        self.problems = config.problems or {"all": segments.classes}
-        self.hold_out: HoldOut = config.hold_out or ("block" if len(segments.blocks) else "case")
+        self.segments = self.datasets[FOREST_DATA]
+        self.problems = config.problems or {"all": self.segments.classes}
+        self.splitter = choose_splitter(config.hold_out, has_blocks=len(self.segments.blocks) > 0)
         axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(config.restrictions)]
-        if (count := prod(map(len, axes))) > MAX_CELLS:
+        count = prod(map(len, axes))
+        if count > MAX_CELLS:
             raise InputError(f"The grid has {count:,} cells; the limit is {MAX_CELLS:,}.")
-        self._check_forests()
-        self.forest_cells = [ForestCell(*place) for place in product(*axes)]
-        for (problem, classes), (name, strategy) in product(self.problems.items(), config.restrictions.items()):
-            recipe = ForestCell(problem, 0, 0, name).recipe
-            self._add_recipe(recipe, segments, classes=classes, hold_out=self.hold_out, restriction=strategy.options())
+        self._check_restrictions()
+        self.grid = [ForestCell(*place) for place in product(*axes)]
+        self.cells += dict.fromkeys(map(self.cell_for, self.grid))
+        for problem, classes in self.problems.items():
+            for name, method in config.restrictions.items():
+                settings = {"classes": classes, "hold_out": self.splitter.name, "restriction": method.options()}
+                self._add_recipe(ForestCell(problem, 0, 0, name), method.version, **settings)
 
-    def _check_forests(self) -> None:
+    def cell_for(self, place: ForestCell) -> ForestCell:
+        """The cell that gives this place of the grid its numbers. A size or seed that does not matter is 0."""
+        method = self.config.restrictions[place.restriction]
+        if not method.uses_trees:
+            place = place._replace(forest_size=0)
+        if not method.uses_seed:
+            place = place._replace(seed=0)
+        return place
+
+    def _check_restrictions(self) -> None:
         if len(self.segments.classes) < 2:
             raise InputError(f"The data has only the class {self.segments.classes[0]!r}.")
         for name, classes in self.problems.items():
             check_known("class", classes, self.segments.classes, f"problems.{name}")
-            self.cohort(name).check(self.hold_out)
+            self.splits(name)
         subjects = np.unique(self.segments.subjects).tolist()
-        for name, strategy in self.config.restrictions.items():
-            strategy.check(subjects, f"restrictions.{name}")
+        for name, method in self.config.restrictions.items():
+            method.check(subjects, f"restrictions.{name}")
         for name, figure in self.config.figures.items():
             check_known("problem", figure.problems, self.problems, f"figures.{name}")
             check_known("restriction", figure.restrictions, self.config.restrictions, f"figures.{name}")
 
     def _add_selection(self, name: str) -> None:
         selection = self.config.selection[name]
-        self.selections[name] = segments = self.datasets[selection_dataset(name)]
+        self.selections[name] = self.datasets[selection_dataset(name)]
+        boosting = asdict(selection.boosting())
         for protocol in selection.protocols:
             cells = [SelectionCell(name, seed, protocol) for seed in selection.seeds or self.config.seeds]
-            self.selection_cells += cells
-            options = asdict(selection.boosting())
-            self._add_recipe(
-                cells[0].recipe, segments, protocol=protocol, boosting=options, max_folds=selection.max_folds
-            )
+            self.cells += cells
+            settings = {"protocol": protocol, "boosting": boosting, "max_folds": selection.max_folds}
+            self._add_recipe(cells[0], SELECTION_VERSION, **settings)
+
+    def reads(self, path: Path) -> bool:
+        return is_one_of(path, self.inputs.files)
+
+    def _check_outputs(self) -> None:
+        partial = result_files(self.config, self.results / PARTIAL)
+        for path in [*data_summary_files(self.config), *result_files(self.config), *partial]:
+            if self.reads(path):
+                raise InputError(f"{path} is an input, and the study would write over it. Move it, or set `results`.")
 
     def cohort(self, problem: str) -> Cohort:
         return Cohort.of(self.segments, self.problems[problem])
 
-    def cost(self, cell: Cell) -> Cost:
+    def splits(self, problem: str) -> list[Split]:
+        if problem not in self._splits:
+            self._splits[problem] = self.splitter.splits(self.cohort(problem))
+        return self._splits[problem]
+
+    def _effort(self, cell: Cell) -> Effort:
         if isinstance(cell, SelectionCell):
             selection = self.config.selection[cell.name]
-            return selection_cost(self.selections[cell.name], cell.protocol, selection.boosting(), selection.max_folds)
-        if cell.recipe not in self._costs:
-            strategy = self.config.restrictions[cell.restriction]
-            self._costs[cell.recipe] = CostModel(self.cohort(cell.problem), strategy, self.hold_out)
-        return self._costs[cell.recipe].at(int(cell.forest_size))
+            segments = self.selections[cell.name]
+            return selection_effort(segments, cell.protocol, selection.boosting(), selection.max_folds)
+        cohort, splits = self.cohort(cell.problem), self.splits(cell.problem)
+        writing_the_cell = Effort(bytes=4000 * len(splits) + 500 * len(cohort.labels))
+        return self.config.restrictions[cell.restriction].effort(cohort, splits) + writing_the_cell
+
+    def cost(self, cell: Cell) -> Cost:
+        if cell.recipe not in self._efforts:
+            self._efforts[cell.recipe] = self._effort(cell)
+        return Cost.of(self._efforts[cell.recipe], cell.place.get("forest_size", 0))
 
     def key(self, cell: Cell) -> str:
         return cell_key(self.recipes[cell.recipe], cell.place)
@@ -138,3 +167,23 @@ class Study:
         data = {name: [one.digest, one.notes, one.extraction] for name, one in self.datasets.items()}
         # As text, since the order of the problems and restrictions is that of the tables' rows.
         return checksum([__version__, json.dumps(self.settings), self.recipes, data])
+
+    def save(self, snapshot: Snapshot) -> None:
+        """All but the config, which a run saves before it has read its recordings."""
+        for name, segments in self.datasets.items():
+            save_segments(segments, snapshot.segments_file(name))
+        for name, recipe in self.recipes.items():
+            write_text(snapshot.recipe_file(name), json.dumps(recipe))
+        inputs = {
+            "files": list(map(str, self.inputs.files)),
+            "recording_jobs": self.inputs.recording_jobs,
+            "datasets": list(self.datasets),
+        }
+        write_text(snapshot.inputs_file, json.dumps(inputs))
+
+    @classmethod
+    def load(cls, snapshot: Snapshot) -> "Study":
+        config: Config = validate(Config, json.loads(snapshot.config_file.read_bytes()), str(snapshot.config_file))
+        saved = json.loads(snapshot.inputs_file.read_bytes())
+        datasets = {name: load_segments(snapshot.segments_file(name)) for name in saved["datasets"]}
+        return cls(config, Inputs(list(map(Path, saved["files"])), saved["recording_jobs"], datasets))

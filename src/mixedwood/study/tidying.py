@@ -13,7 +13,7 @@ from mixedwood.errors import InputError
 from mixedwood.io.files import atomic, content_checksum
 from mixedwood.study.cells import cells_on_disk
 from mixedwood.study.job_log import is_of_another_cell
-from mixedwood.study.output_files import data_summary_files, result_files
+from mixedwood.study.output_files import PARTIAL, data_summary_files, result_files
 from mixedwood.study.receipts import read_receipts
 from mixedwood.study.survey import SUPERSEDED, Survey
 
@@ -114,6 +114,6 @@ class Tidying:
 def delete_partial_results(results: Path) -> None:
     """Those that `mixedwood partial` wrote, unless they have been edited since."""
     for receipt in read_receipts(results):
-        if all(file.is_relative_to(results / "partial") for file in receipt.files):
+        if all(file.is_relative_to(results / PARTIAL) for file in receipt.files):
             for file in [*receipt.intact_files(), receipt.path]:
                 _delete(file)

@@ -1,122 +1,195 @@
-"""Choose each fold's donors and α by the error on its out-of-bag votes.
+"""Choose each split's donors and α by the error on its out-of-bag votes.
 
-All folds search in step. Each round gathers the sets that any of them wants, so a donor forest is grown once,
+All splits search in step. Each round gathers the sets that any of them wants, so a donor forest is grown once,
 and polled only on the subjects who asked for it.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Group
+from mixedwood.data.cohort import Cohort, Group
 from mixedwood.errors import InputError
-from mixedwood.forest.forests import Forests, Poll
-from mixedwood.forest.own_forests import Fold, Scoreboard
-from mixedwood.kernel.deciding import decide, mixed_errors
-from mixedwood.parallel.workers import Workers, share_out
-from mixedwood.strategies import Recipient, Strategy, group
+from mixedwood.forest.costs import tree_seconds
+from mixedwood.forest.own_forests import OwnForest
+from mixedwood.forest.scores import DonorScores
+from mixedwood.forest.task import Task
+from mixedwood.kernel.deciding import mixed_errors
+from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.forest_method import Mix, own_forest_alone, truth_by_subject
+from mixedwood.strategies.base.method import Choice
+
+# Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
+Proposals = Generator[list[Group], list[int], None]
 
 
-class Search:
-    """One fold's search. When it has ended, its attributes describe the winner."""
+class Recipient(NamedTuple):
+    """All that a strategy may know about the subject for whom it picks donors.
 
-    def __init__(self, fold: Fold, labels: np.ndarray, tie_order: np.ndarray, alphas: tuple[np.ndarray, int]) -> None:
-        self.fold, self.labels, self.tie_order = fold, labels, tie_order
-        self.shares, self.whole = alphas
-        own, self.own_votes = self.split_votes()
-        predicted = decide(own, tie_order)
-        self.inner_cases = int(np.count_nonzero(predicted >= 0))
-        self.inner_errors = self.inner_cases - int(np.count_nonzero(predicted == labels))
-        self.errors_alone = self.inner_errors
+    Attributes
+    ----------
+    others : dict
+        The other subjects' numbers, by name, in order.
+    by_score : callable
+        `by_score(base, best_first)` gives those numbers in the order of Klaschka's score.
+    """
+
+    others: dict[str, int]
+    by_score: Callable[[float, bool], list[int]]
+
+
+class AlphaGrid(NamedTuple):
+    """The weights α above 0, as exact fractions."""
+
+    numerators: np.ndarray  # ascending
+    denominator: int
+
+
+class _Search:
+    """One split's search."""
+
+    def __init__(
+        self, own: OwnForest, truth: tuple[np.ndarray, np.ndarray], alphas: AlphaGrid, proposals: Proposals
+    ) -> None:
+        self.own, self.alphas, self.proposals = own, alphas, proposals
+        self.labels, self.tie_order = truth
+        self.alone = own_forest_alone(own, *truth)
+        self.replies: Any = None  # a generator has to be started with None
+        # The best candidate so far.
         self.donors: Group = ()
-        self.share, self.lent_votes = 0, self.own_votes
-        self.ties = 1  # candidates with the winner's inner error, the winner included
+        self.numerator = 0
+        self.inner_errors = self.alone.choice.inner_errors
+        self.ties = 1
+        self.donor_votes = self.alone.donor_votes
 
-    def split_votes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The own forest's votes with the held-out cases blanked, and its votes on those cases."""
-        votes = self.fold.votes()
-        held_out = votes.take(self.fold.held_out, axis=1)
-        votes[:, self.fold.held_out] = 0
-        return votes, held_out
+    def next_sets(self) -> list[Group] | None:
+        """None once the strategy has no more to propose."""
+        try:
+            return [tuple(sorted(set(donors))) for donors in self.proposals.send(self.replies)]
+        except StopIteration:
+            return None
 
-    def consider(self, offers: Iterable[tuple[Group, np.ndarray | None]]) -> list[int]:
-        """Try these donors' votes at every α, and give each set's lowest error. A tie keeps the earlier winner."""
-        # Counted again each round: keeping every fold's votes would take memory in the square of the cases.
-        own, _ = self.split_votes()
-        lowest = []
-        for donors, lent in offers:
-            if lent is None:  # the empty set: the own forest alone
-                lowest.append(self.errors_alone)
+    def consider(self, sets: list[Group], votes: dict[tuple[Group, int], np.ndarray]) -> None:
+        """Try these donors' votes at every α. A tie keeps the earlier winner."""
+        # Counted again each round: keeping every split's votes would take memory in the square of the cases.
+        out_of_bag, _ = self.own.votes()
+        self.replies = []
+        for donors in sets:
+            if not donors:
+                self.replies.append(self.alone.choice.inner_errors)
                 continue
-            errors = mixed_errors(own, lent, self.shares, self.whole, self.labels, self.tie_order).tolist()
-            lowest.append(best := min(errors))
-            if best < self.inner_errors:
-                self.donors, self.share = donors, int(self.shares[errors.index(best)])
-                self.inner_errors, self.ties = best, 0
-                self.lent_votes = lent.take(self.fold.held_out, axis=1)
+            donor_votes = votes[donors, self.own.split.subject]
+            errors = mixed_errors(out_of_bag, donor_votes, *self.alphas, self.labels, self.tie_order).tolist()
+            lowest = min(errors)
+            self.replies.append(lowest)
+            if lowest < self.inner_errors:
+                self.donors = donors
+                self.numerator = int(self.alphas.numerators[errors.index(lowest)])
+                self.inner_errors = lowest
+                self.ties = 0
+                self.donor_votes = donor_votes.take(self.own.split.held_out, axis=1)
             self.ties += errors.count(self.inner_errors)
-        return lowest
 
-    @property
-    def alpha(self) -> float:
-        return self.share / self.whole
+    def winner(self, task: Task) -> Mix:
+        whole = self.alphas.denominator
+        choice = Choice(
+            self.donors, self.numerator / whole, self.inner_errors, self.alone.choice.inner_cases, self.ties
+        )
+        donor_forests = {task.forest_of(self.donors): 1} if self.donors else {}
+        return Mix(
+            choice, whole - self.numerator, self.numerator, donor_forests, self.alone.own_votes, self.donor_votes
+        )
 
-    def held_out_votes(self) -> np.ndarray:
-        """(classes, held-out cases): the winner's votes, as whole numbers."""
-        return (self.whole - self.share) * self.own_votes + self.share * self.lent_votes
+
+def _check_donors(donors: Group, audience: set[int], everyone: set[int]) -> None:
+    """A recipient among their own donors would bring the held-out cases into the split."""
+    if not everyone.issuperset(donors) or not audience.isdisjoint(donors):
+        raise InputError(f"The strategy proposed the donors {donors}, but they must be among `recipient.others`.")
 
 
-def _collect_votes(
-    wanted: dict[Search, list[Group]], starts: np.ndarray, poll: Poll
-) -> dict[tuple[Group, int], np.ndarray]:
+def _collect_votes(task: Task, wanted: dict[_Search, list[Group]]) -> dict[tuple[Group, int], np.ndarray]:
     """The votes of each set of donors on each subject who wants them."""
     audiences: dict[Group, set[int]] = defaultdict(set)
     for one, sets in wanted.items():
-        for donors in filter(None, sets):
-            audiences[donors].add(one.fold.subject)
+        for donors in sets:
+            audiences[donors].add(one.own.split.subject)
+    audiences.pop((), None)
+    everyone = set(task.cohort.everyone)
+    for donors, audience in audiences.items():
+        _check_donors(donors, audience, everyone)
+
     # Large forests go first, so that workers finish together.
     jobs = [(donors, tuple(sorted(audiences[donors]))) for donors in sorted(audiences, key=len, reverse=True)]
-    sizes, lent = np.diff(starts).tolist(), {}
-    for (donors, audience), votes in zip(jobs, poll(jobs), strict=True):
-        for subject in audience:
-            lent[donors, subject], votes = votes[:, : sizes[subject]].copy(), votes[:, sizes[subject] :]
-    return lent
+    sizes, collected = task.cohort.sizes.tolist(), {}
+    for (donors, subjects), votes in zip(jobs, task.poll(jobs), strict=True):
+        start = 0
+        for subject in subjects:
+            collected[donors, subject] = votes[:, start : start + sizes[subject]].copy()
+            start += sizes[subject]
+    return collected
 
 
-def _checked(donors: Iterable[int], others: set[int]) -> Group:
-    """A recipient among their own donors would bring the held-out cases into the fold."""
-    donors = group(donors)
-    if not others.issuperset(donors):
-        raise InputError(f"The strategy proposed the donors {donors}, but they must be among `recipient.others`.")
-    return donors
+def search(
+    task: Task, own_forests: Sequence[OwnForest], propose: Callable[[Recipient], Proposals], alphas: AlphaGrid
+) -> list[Mix]:
+    names, scores, truth = task.cohort.subjects, DonorScores(task), truth_by_subject(task)
+    others = [{name: other for other, name in enumerate(names) if other != one} for one in task.cohort.everyone]
+    searches = []
+    for own in own_forests:
+        recipient = Recipient(others[own.split.subject], partial(scores.by_score, own))
+        searches.append(_Search(own, truth[own.split.subject], alphas, propose(recipient)))
+
+    active = searches if len(alphas.numerators) else []
+    while active:
+        proposed = {one: one.next_sets() for one in active}
+        wanted = {one: sets for one, sets in proposed.items() if sets is not None}
+        votes = _collect_votes(task, wanted)
+        for one, sets in wanted.items():
+            one.consider(sets, votes)
+        active = list(wanted)
+    return [one.winner(task) for one in searches]
 
 
-def search(forests: Forests, folds: Sequence[Fold], strategy: Strategy, workers: Workers) -> list[Search]:
-    poll = partial(share_out, workers, Forests.votes, forests)
-    cohort, alphas, scores = forests.cohort, strategy.alphas(), Scoreboard(forests, poll)
-    subjects = {fold.subject: cohort.span(fold.subject) for fold in folds}
-    truth = {one: (cohort.labels[span], forests.tie_order[:, span].copy()) for one, span in subjects.items()}
-    others = {one: {name: k for k, name in enumerate(cohort.subjects) if k != one} for one in subjects}
-    allowed = {one: set(others[one].values()) for one in subjects}
-    searches = [Search(fold, *truth[fold.subject], alphas) for fold in folds]
-    proposals = {
-        one: strategy.propose(Recipient(others[one.fold.subject], partial(scores.by_score, one.fold)))
-        for one in searches
-        if len(alphas[0])
-    }
-    replies: dict = dict.fromkeys(proposals)
-    while replies:
-        wanted = {}
-        for one, reply in replies.items():
-            try:
-                wanted[one] = [_checked(donors, allowed[one.fold.subject]) for donors in proposals[one].send(reply)]
-            except StopIteration:
-                continue
-        lent = _collect_votes(wanted, cohort.starts, poll)
-        replies = {
-            one: one.consider((donors, lent.get((donors, one.fold.subject))) for donors in sets)
-            for one, sets in wanted.items()
-        }
-    return searches
+def _count_donor_sets(
+    cohort: Cohort, splits: int, propose: Callable[[Recipient], Proposals], scored: bool
+) -> tuple[Counter[int], int]:
+    """About how many forests there will be of each number of donors, and how many sets one split tries."""
+    subjects = len(cohort.subjects)
+    others = dict(zip(cohort.subjects[1:], cohort.everyone[1:], strict=True))
+    proposals = propose(Recipient(others, lambda _base, _best_first: list(others.values())))
+    forests: Counter[int] = Counter()
+    replies: Any = None
+    tried = 0
+    for round_number in range(subjects):
+        try:
+            sizes = [len(donors) for donors in proposals.send(replies)]
+        except StopIteration:
+            break
+        replies = [0] * len(sizes)
+        for size in filter(None, sizes):
+            # At first each member needs a version of the set without them, and splits that rank differ besides.
+            versions = (size + 1) * (2 if scored else 1)
+            if round_number > 0:  # then the splits part ways, more with every round
+                versions = subjects * 3**round_number
+            forests[size] = min(forests[size] + min(versions, splits), math.comb(subjects, size))
+            tried += 1
+    return forests, tried
+
+
+def search_effort(
+    cohort: Cohort, splits: int, propose: Callable[[Recipient], Proposals], alphas: AlphaGrid, scored: bool
+) -> Effort:
+    subjects, classes = len(cohort.subjects), len(cohort.classes)
+    mean_size = len(cohort.labels) / subjects
+    forests, tried = _count_donor_sets(cohort, splits, propose, scored)
+    candidates = tried * len(alphas.numerators)
+    votes_held = subjects * min(splits, max(forests.values(), default=0))
+    return Effort(
+        seconds=splits * (1e-5 * tried + 1e-9 * classes * candidates * mean_size),
+        bytes=4 * classes * mean_size * votes_held,
+        seconds_per_tree=sum(count * tree_seconds(cohort, size * mean_size, 64) for size, count in forests.items()),
+    )

@@ -1,0 +1,58 @@
+"""A split: whose cases are predicted, and what may be learnt from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+
+NO_CASES = np.empty(0, int)
+
+
+class Split(NamedTuple):
+    """A method may learn from every case of the cohort but the `unseen` ones, and predicts the `held_out` ones.
+
+    Attributes
+    ----------
+    subject : int
+    held_out : ndarray of int
+        Positions among the subject's cases, ascending.
+    unseen : ndarray of int
+        Likewise. They include the held-out ones.
+    name : tuple of str
+        Tells the split from the subject's others, and keys its random draws. A split that leaves out a single case
+        needs none, and such splits can then share their trees.
+    """
+
+    subject: int
+    held_out: np.ndarray
+    unseen: np.ndarray
+    name: tuple[str, ...] = ()
+
+    @classmethod
+    def with_all_cases(cls, subject: int) -> "Split":
+        """For a model to keep."""
+        return cls(subject, NO_CASES, NO_CASES)
+
+    @property
+    def is_leave_one_out(self) -> bool:
+        return len(self.unseen) == 1 and not self.name
+
+    def held_out_cases(self, cohort: Cohort) -> np.ndarray:
+        """As positions in the cohort."""
+        return cohort.starts[self.subject] + self.held_out
+
+    def training_cases(self, cohort: Cohort, subjects: Iterable[int] | None = None) -> np.ndarray:
+        """The positions in the cohort that may be learnt from, among these subjects' cases or else the split's own."""
+        cases = cohort.cases([self.subject] if subjects is None else subjects)
+        return np.setdiff1d(cases, cohort.starts[self.subject] + self.unseen, assume_unique=True)
+
+
+def by_subject(splits: Sequence[Split]) -> dict[int, list[int]]:
+    """The positions in `splits` of each subject's."""
+    positions = defaultdict(list)
+    for position, split in enumerate(splits):
+        positions[split.subject].append(position)
+    return positions

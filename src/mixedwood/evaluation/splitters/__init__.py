@@ -1,0 +1,47 @@
+"""The ways to hold cases out, one to a module."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split
+from mixedwood.errors import check_known
+from mixedwood.registry import Registry
+
+SPLITTERS: Registry[type["Splitter"]] = Registry(__name__)
+
+
+class Splitter(ABC):
+    """Turns a cohort into splits. A subclass with a `name` is a config's `hold_out`.
+
+    Attributes
+    ----------
+    name : str
+        Also the word for what one split holds out.
+    caution, optimism_note : str
+        What the report should say about errors, and about optimism, that were measured in this way.
+    """
+
+    name: ClassVar[str]
+    caution: ClassVar[str] = ""
+    optimism_note: ClassVar[str] = ""
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            SPLITTERS.enter(cls.name, cls)
+
+    @abstractmethod
+    def splits(self, cohort: Cohort) -> list[Split]:
+        """A case may be held out by any number of them. Raises an InputError if the cohort cannot be split so."""
+
+    def describe(self, cohort: Cohort, split: Split) -> str:
+        """What the split holds out, as the user knows it."""
+        return " ".join([self.name, *split.name])
+
+
+def choose_splitter(hold_out: str | None, has_blocks: bool) -> Splitter:
+    """By default blocks are held out wherever there are any, since single cases flatter."""
+    if hold_out is None:
+        hold_out = "block" if has_blocks else "case"
+    check_known("hold_out", [hold_out], SPLITTERS)
+    return SPLITTERS[hold_out]()

@@ -1,0 +1,31 @@
+"""Hold out one block of one subject at a time: a run, a night, a stretch of time."""
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split
+from mixedwood.errors import InputError, listing
+from mixedwood.evaluation.splitters import Splitter
+
+
+class ByBlock(Splitter):
+    name = "block"
+    optimism_note = "With blocks held out it also counts the difference between blocks"
+
+    def splits(self, cohort: Cohort) -> list[Split]:
+        if not len(cohort.blocks):
+            raise InputError("hold_out is 'block', but the data has no blocks. Give a block column, or use 'case'.")
+        splits, with_one_block = [], []
+        for subject, name in enumerate(cohort.subjects):
+            blocks, block_of_case = np.unique(cohort.blocks[cohort.span(subject)], return_inverse=True)
+            if len(blocks) == 1:
+                with_one_block.append(name)
+            for number, block in enumerate(blocks.tolist()):
+                cases = np.flatnonzero(block_of_case == number)
+                splits.append(Split(subject, held_out=cases, unseen=cases, name=(block,)))
+        if with_one_block:
+            raise InputError(
+                f"Holding out a block leaves nothing to train on for a subject with a single block: "
+                f"{listing(with_one_block)}. Divide their segments into more blocks, or set hold_out to 'case'."
+            )
+        return splits

@@ -1,0 +1,35 @@
+"""What a method is given to work with."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort, Group
+from mixedwood.forest.forests import Forests
+from mixedwood.forest.identity import NOTHING, PLAIN, ForestId, LeftOut, View
+from mixedwood.forest.ties import draw_tie_order
+from mixedwood.parallel.workers import Workers, serial, share_out
+
+
+class Task:
+    """A cohort, with the forest size and seed of one cell, and the workers who compute it."""
+
+    def __init__(
+        self, cohort: Cohort, forest_size: int, seed: int, workers: Workers = serial, forests: Forests | None = None
+    ) -> None:
+        self.cohort, self.forest_size, self.seed, self.workers = cohort, forest_size, seed, workers
+        self.forests = forests or Forests(cohort)
+
+    @cached_property
+    def tie_order(self) -> np.ndarray:
+        """(classes, cases)"""
+        return draw_tie_order(self.cohort, self.seed)
+
+    def forest_of(self, subjects: Group, left_out: LeftOut = NOTHING, view: View = PLAIN) -> ForestId:
+        return ForestId(view, self.cohort.names(subjects), left_out, self.seed, self.forest_size)
+
+    def poll(self, wanted: Sequence[tuple[Group, Group]]) -> Iterable[np.ndarray]:
+        """For each pair of donors and audience, the votes of the donors' forest on the audience's cases."""
+        jobs = [(self.forest_of(donors), audience) for donors, audience in wanted]
+        return share_out(self.workers, Forests.votes, self.forests, jobs)

@@ -1,0 +1,96 @@
+"""A run as the user's own Snakemake sees it: what it asks for, and why.
+
+Snakemake goes by file times, and we go by content. So every run has a `tidy` job whose output is new, and whatever
+is missing or outdated takes that output as its input. What is right already has no input, and is not asked for.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mixedwood.io.files import checksum, write_text
+from mixedwood.layout.run import RUNS, RuleSettings, Run, cost_name
+from mixedwood.study.cells import Cell
+from mixedwood.study.config import DEFAULT_FILE, Config, read_config
+from mixedwood.study.costs import Cost
+from mixedwood.study.inputs import gather_inputs
+from mixedwood.study.output_files import data_summary_files, result_files
+from mixedwood.study.receipts import read_receipts
+from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.study import Study
+from mixedwood.study.survey import Survey
+from mixedwood.study.tidying import Tidying
+
+
+def _rule_settings(config: Config) -> RuleSettings:
+    dask = config.dask
+    processes = dask.workers if dask and dask.cluster == "local" else 0
+    return RuleSettings(
+        results=str(config.results),
+        data_summary_files=list(map(str, data_summary_files(config))),
+        result_files=list(map(str, result_files(config))),
+        dask=dask.model_dump_json(exclude_none=True) if dask else "",
+        threads=processes or config.threads,
+        extra_processes=processes,
+        queue_minutes=round(dask.timeout / 60) if dask and dask.cluster == "slurm" else 0,
+    )
+
+
+class NewRun(Run):
+    """Its snapshot lasts as long as this process, unless that is killed."""
+
+    def __init__(self, config_files: Sequence[Path], overrides: Mapping[str, object]) -> None:
+        self.config = read_config(config_files, overrides)
+        self.inputs = gather_inputs(self.config, config_files or [DEFAULT_FILE])
+        runs = RUNS / checksum(str(self.config.results.resolve()))
+        runs.mkdir(parents=True, exist_ok=True)
+        self._folder = TemporaryDirectory(dir=runs, ignore_cleanup_errors=True)
+        snapshot = Snapshot(runs / Path(self._folder.name).name)
+        write_text(snapshot.config_file, self.config.model_dump_json(exclude_unset=True))
+        write_text(snapshot.rules_file, json.dumps(_rule_settings(self.config)))
+        super().__init__(snapshot)
+        for output, job in self.inputs.recording_jobs.items():
+            if not Path(output).exists():
+                write_text(snapshot.recording_job_file(Path(output).stem), json.dumps(job))
+                self.unread_recordings.append(output)
+
+    @cached_property
+    def study(self) -> Study:
+        return Study(self.config, self.inputs)
+
+    @cached_property
+    def tidying(self) -> Tidying:
+        return Tidying(Survey(self.study))
+
+    def save_study(self) -> None:
+        self.study.save(self.snapshot)
+        costs = {cost_name(cell): self.cost(cell) for cell in self.study.cells}
+        write_text(self.snapshot.costs_file, json.dumps(costs))
+
+    @cached_property
+    def right_files(self) -> set[str]:
+        """The cells and outputs that need no job."""
+        survey = self.tidying.survey
+        cells = set(survey.done) - set(survey.misplaced)
+        return {cell.path(self.config.results) for cell in cells} | set(map(str, self.tidying.current))
+
+    def cost(self, cell: Cell) -> Cost:
+        return self.study.cost(cell)
+
+    def cell_files(self, also_finished: bool) -> list[str]:
+        """A misplaced cell is never listed, since it is the `tidy` job that brings it."""
+        survey = self.tidying.survey
+        left_out = set(survey.misplaced if also_finished else survey.done)
+        return [cell.path(self.config.results) for cell in self.study.cells if cell not in left_out]
+
+    def targets(self, also_finished: bool) -> list[str]:
+        tidying = self.tidying
+        files = [*self.unread_recordings, *self.cell_files(also_finished), *map(str, tidying.to_make)]
+        if also_finished:
+            files += map(str, tidying.current)
+        if tidying.is_needed:
+            files.append(self.tidied)
+        # Snakemake always runs a rule that has no input. No job makes a receipt, so that leaves it nothing to do.
+        return files or [str(receipt.path) for receipt in read_receipts(self.config.results)]

@@ -1,0 +1,53 @@
+"""A run as its jobs see it. Snakemake reads the Snakefile again in each, so this imports and reads very little."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from mixedwood.study.cells import Cell
+from mixedwood.study.costs import Cost
+from mixedwood.study.snapshot import Snapshot
+
+RUNS = Path(".snakemake/mixedwood/runs")
+
+
+class RuleSettings(NamedTuple):
+    """All that the rules need of the config."""
+
+    results: str
+    data_summary_files: list[str]
+    result_files: list[str]
+    dask: str  # the config's section as JSON, or nothing
+    threads: int
+    extra_processes: int  # local Dask workers share the job's CPUs and memory
+    queue_minutes: int  # those on SLURM are jobs of their own, and may queue
+
+
+def cost_name(cell: Cell) -> str:
+    """The same for every seed."""
+    return f"{cell.recipe}/{cell.place.get('forest_size')}"
+
+
+class Run:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.settings = RuleSettings(*json.loads(snapshot.rules_file.read_bytes()))
+        # Files that only mark a step of this run as done.
+        self.claimed = str(snapshot.folder / "claimed")
+        self.recordings_read = str(snapshot.folder / "recordings_read")
+        self.tidied = str(snapshot.folder / "tidied")
+        self.unread_recordings: list[str] = []
+
+    @classmethod
+    def join(cls, config_file: Path) -> "Run":
+        """The run whose snapshot has this file."""
+        return cls(Snapshot(RUNS.joinpath(*config_file.parts[-3:-1])))
+
+    def cost(self, cell: Cell) -> Cost:
+        return Cost(*json.loads(self.snapshot.costs_file.read_bytes())[cost_name(cell)])
+
+    def minutes(self, cell: Cell, attempt: int) -> int:
+        return self.cost(cell).minutes_to_request(attempt) + self.settings.queue_minutes
+
+    def megabytes(self, cell: Cell, attempt: int) -> int:
+        return self.cost(cell).megabytes_to_request(attempt) * (1 + self.settings.extra_processes)

@@ -1,0 +1,43 @@
+"""Find the members of a package by name, so that adding one takes a new module and no other edit."""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import TypeVar
+
+Member = TypeVar("Member")
+
+
+class Registry(Mapping[str, Member]):
+    """Members enter themselves when their module is imported.
+
+    A module that is named after its member is imported alone, so that a job pays for no other member's libraries.
+    """
+
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self._members: dict[str, Member] = {}
+
+    def enter(self, name: str, member: Member) -> None:
+        self._members[name] = member
+
+    def _import_modules(self, only: str | None = None) -> None:
+        for module in pkgutil.iter_modules(import_module(self._package).__path__):
+            # A name that is a keyword of Python has an underscore after it.
+            if only is None or module.name.removesuffix("_") == only:
+                import_module(f"{self._package}.{module.name}")
+
+    def __getitem__(self, name: str) -> Member:
+        if name not in self._members:
+            self._import_modules(only=name)
+        if name not in self._members:
+            self._import_modules()
+        return self._members[name]
+
+    def __iter__(self) -> Iterator[str]:
+        self._import_modules()
+        return iter(sorted(self._members))
+
+    def __len__(self) -> int:
+        self._import_modules()
+        return len(self._members)

@@ -1,0 +1,12 @@
+"""`individual`: the subject's own forest, which borrows nothing."""
+
+from dataclasses import dataclass
+
+from mixedwood.strategies.base.forest_method import ForestMethod
+
+
+@dataclass(frozen=True, kw_only=True)
+class Individual(ForestMethod):
+    name = "individual"
+    version = 1
+    is_baseline = True

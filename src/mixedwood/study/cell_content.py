@@ -1,0 +1,78 @@
+"""From a method's outcome to the totals and tables of its cell file. docs/outputs.md gives the format."""
+
+from typing import Any
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.evaluation.cross_validation import Outcome
+
+CHOICE_COLUMNS = ["donors", "alpha", "inner_cases", "inner_errors", "ties"]
+
+
+def _count_lending(cohort: Cohort, outcome: Outcome) -> np.ndarray:
+    """(recipients, donors): for how many held-out cases the donor was chosen."""
+    lending = np.zeros((len(cohort.subjects), len(cohort.subjects)), int)
+    for split, choice in zip(outcome.splits, outcome.choices, strict=True):
+        if choice:
+            lending[split.subject, list(choice.donors)] += len(split.held_out)
+    return lending
+
+
+def _means_of_choices(outcome: Outcome, error: float, lending: np.ndarray) -> dict[str, Any]:
+    """Each case takes the choice of the split that holds it out. A method that chooses nothing has none of these."""
+    means = dict.fromkeys(["inner_error", "optimism", "alpha", "donors", "tied"])
+    choices = [choice for choice in outcome.choices if choice]
+    if not choices:
+        return means
+    held_out = [len(split.held_out) for split in outcome.splits]
+    inner_errors = np.array([choice.inner_error for choice in choices])[outcome.fold]
+    inner_errors = inner_errors[~np.isnan(inner_errors)]
+    if len(inner_errors):
+        means["inner_error"] = inner_errors.mean()
+        means["optimism"] = error - inner_errors.mean()
+    means["alpha"] = np.average([choice.alpha for choice in choices], weights=held_out)
+    means["donors"] = lending.sum() / sum(held_out)
+    means["tied"] = np.average([choice.ties > 1 for choice in choices], weights=held_out)
+    return means
+
+
+def _totals(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
+    labels, one_hot = cohort.labels[outcome.case], np.eye(len(cohort.classes), dtype=int)
+    error = float(np.mean(outcome.predicted != labels))
+    lending = _count_lending(cohort, outcome)
+    recipients, donors = lending.nonzero()
+    brier = ((outcome.votes - one_hot[labels]) ** 2).sum(axis=1).mean()
+    means = {"brier": brier, **_means_of_choices(outcome, error, lending)}
+    return {
+        "error": error,
+        **{name: None if mean is None else round(float(mean), 8) for name, mean in means.items()},
+        "confusion": (one_hot[labels].T @ one_hot[outcome.predicted]).tolist(),
+        "lending": [recipients.tolist(), donors.tolist(), lending[recipients, donors].tolist()],
+    }
+
+
+def describe(cohort: Cohort, outcome: Outcome) -> dict[str, dict[str, Any]]:
+    """The results as totals and three tables, each a dict of columns."""
+    labels = cohort.labels[outcome.case]
+    subject = cohort.subject_of_case[outcome.case]
+    is_wrong = outcome.predicted != labels
+    folds: dict[str, list] = {"subject": [split.subject for split in outcome.splits]}
+    for column in CHOICE_COLUMNS:
+        folds[column] = [getattr(choice, column) if choice else None for choice in outcome.choices]
+    return {
+        "totals": _totals(cohort, outcome),
+        "subjects": {
+            "name": cohort.subjects,
+            "cases": np.bincount(subject, minlength=len(cohort.subjects)).tolist(),
+            "errors": np.bincount(subject[is_wrong], minlength=len(cohort.subjects)).tolist(),
+        },
+        "folds": folds,
+        "cases": {
+            "row": cohort.rows[outcome.case].tolist(),
+            "fold": outcome.fold.tolist(),
+            "label": labels.tolist(),
+            "predicted": outcome.predicted.tolist(),
+            "votes": outcome.votes.round(4).tolist(),
+        },
+    }

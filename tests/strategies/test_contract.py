@@ -1,0 +1,143 @@
+"""What every method must do under every splitter. A new one is tested here as soon as its module exists."""
+
+from distributed import Client
+
+from mixedwood.selection.options import VERSION
+from mixedwood.io.files import checksum
+
+NEEDED_OPTIONS = {"fixed": {"donors": ["s0", "s2"]}}
+TREES, SEED = 20, 1
+
+# By method and version. If one changes, stored cells no longer match new ones: raise the method's `version`.
+CHECKSUMS = {
+}
+
+
+class Overlapping(Splitter):
+    """Stands for splitters to come: it holds cases out twice, and hides some that it does not predict."""
+
+    def splits(self, cohort):
+        return [
+            Split(subject, held_out=np.arange(2), unseen=np.array([0, 1, extra]), name=(str(extra),))
+            for extra in (2, 5)
+            for subject in cohort.everyone
+        ]
+
+
+ALL_SPLITTERS = {name: splitter() for name, splitter in SPLITTERS.items()} | {"overlapping": Overlapping()}
+every_method = pytest.mark.parametrize("name", list(METHODS))
+every_splitter = pytest.mark.parametrize("splitter", ALL_SPLITTERS.values(), ids=ALL_SPLITTERS)
+
+
+def method_named(name):
+    return make_method({"strategy": name, **NEEDED_OPTIONS.get(name, {})})
+
+
+def predict(name, cohort, splits, workers=serial, trees=TREES, seed=SEED):
+    predictions = method_named(name).predict(Task(cohort, trees, seed, workers), splits)
+    return [(one.votes.tolist(), one.choice) for one in predictions]
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    """Some features are skewed, as powers are."""
+    table = samples.frame()
+    return samples.cohort_of(table.assign(f0=np.exp(table["f0"]), f1=np.exp(2 * table["f1"])))
+
+
+@pytest.fixture(scope="module")
+def client():
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1") as client:
+        yield client
+
+
+@every_method
+@every_splitter
+def test_no_unseen_case_reaches_a_prediction(name, splitter, cohort):
+    splits = splitter.splits(cohort)
+    before = predict(name, cohort, splits)
+    for number in np.linspace(0, len(splits) - 1, 3, dtype=int):
+        split = splits[number]
+        unseen = cohort.starts[split.subject] + split.unseen
+        labels, features = cohort.labels.copy(), cohort.features.copy()
+        labels[unseen] = (labels[unseen] + 1) % 3
+        assert predict(name, replace(cohort, labels=labels), splits)[number] == before[number]
+        # A case's own features decide its votes, and those of no other unseen case may.
+        features[np.setdiff1d(unseen, split.held_out_cases(cohort)[:1])] *= -3
+        votes, choice = predict(name, replace(cohort, features=features), splits)[number]
+        assert (votes[0], choice) == (before[number][0][0], before[number][1])
+        features[unseen] = 100
+        assert predict(name, replace(cohort, features=features), splits)[number][1] == before[number][1]
+
+
+@every_method
+@every_splitter
+def test_threads_change_nothing(name, splitter, cohort):
+    splits = splitter.splits(cohort)
+    assert predict(name, cohort, splits, threads(2)) == predict(name, cohort, splits)
+
+
+@pytest.mark.slow
+@every_method
+@every_splitter
+def test_dask_changes_nothing(name, splitter, cohort, client):
+    splits = splitter.splits(cohort)
+    assert predict(name, cohort, splits, DaskWorkers(client)) == predict(name, cohort, splits)
+
+
+@every_method
+@every_splitter
+def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, tmp_path):
+    method = method_named(name)
+    # With a name, a split of one case has a forest of its own, which can be kept.
+    splits = [split._replace(name=(*split.name, "kept")) for split in splitter.splits(cohort)[::5]]
+    models = method.fit(Task(cohort, TREES, SEED), splits)
+    about = About(classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()})
+    for split, model, (expected, _) in zip(splits, models, predict(name, cohort, splits), strict=True):
+        save_model(tmp_path / "model.npz", about, FittedMethod(method, 3, SEED, {"someone": model}))
+        _, loaded = load_model(tmp_path / "model.npz")
+        features = cohort.features[split.held_out_cases(cohort)]
+        assert loaded.votes(features, np.full(len(features), "someone"), serial) == pytest.approx(np.array(expected))
+
+
+@every_method
+def test_a_method_knows_whether_the_size_and_the_seed_matter(name, cohort):
+    method, splits = method_named(name), ALL_SPLITTERS["block"].splits(cohort)
+    usual = predict(name, cohort, splits)
+    assert (predict(name, cohort, splits, trees=30) != usual) == method.uses_trees
+    assert (predict(name, cohort, splits, seed=2) != usual) == method.uses_seed
+    assert (method.effort(cohort, splits).seconds_per_tree > 0) == method.uses_trees
+
+
+@every_method
+@pytest.mark.parametrize("sizes", [(1, 2, 6), (7,)], ids=["tiny subjects", "a lone subject"])
+def test_a_thin_cohort_is_predicted(name, sizes):
+    cohort = samples.cohort(sizes=sizes, classes=2)
+    outcome = samples.outcome(cohort, method_named(name), "case", TREES, SEED)
+    assert outcome.votes.sum(axis=1) == pytest.approx(np.ones(sum(sizes)))
+
+
+def test_a_case_that_is_held_out_twice_counts_twice(cohort):
+    outcome = cross_validate(Task(cohort, TREES, SEED), method_named("ranked"), Overlapping().splits(cohort))
+    cell = describe(cohort, outcome)
+    assert cell["subjects"]["cases"] == [4] * 4 and cell["cases"]["row"][:5] == [0, 0, 1, 1, 8]
+    assert cell["cases"]["fold"][:5] == [0, 4, 0, 4, 1]
+
+
+def checksum_of(results):
+    return checksum(json.loads(json.dumps(results), parse_float=lambda text: round(float(text), 3)))
+
+
+@every_method
+def test_a_methods_numbers_change_only_with_its_version(name):
+    cohort, method = samples.fixed_cohort(), method_named(name)
+    cells = [describe(cohort, samples.outcome(cohort, method, kind, TREES, SEED)) for kind in ("case", "block")]
+    assert checksum_of(cells) == CHECKSUMS.get((name, method.version))
+
+
+def test_the_numbers_of_selection_change_only_with_its_version():
+    cohort, options = samples.fixed_cohort(), Boosting(n_features_to_select=2, n_rounds=4, n_repeats=8)
+    labels, no_groups = (cohort.labels > 0).astype(int), np.empty(0, str)
+    folds = held_out_sets(labels, no_groups, 12, SEED)
+    cells = [evaluate(Experiment(cohort.features, labels, no_groups, one, options, SEED), folds) for one in DESCRIPTIONS]
+    assert checksum_of(cells) == CHECKSUMS.get(("selection", VERSION))
