@@ -41,24 +41,53 @@ def _peak(centre: np.ndarray | float, width: float) -> np.ndarray:
 
 
 def _log_spectra(traits: dict[str, float], drives: np.ndarray, channel: str, rng: np.random.Generator) -> np.ndarray:
-    """(segments, frequencies)"""
-    sleepiness, effort = drives.T[:, :, None]
+    """One channel's log spectra, (segments, frequencies), from each segment's sleepiness and effort, (segments, 2)."""
+    sleepiness = drives[:, [0]]
+    effort = drives[:, [1]]
     level, tilt, drift = rng.normal(size=(3, len(drives), 1))
     background = traits["level"] + 0.2 * level - (traits["slope"] + 0.06 * tilt) * np.log1p(HERTZ)
     alpha = traits["alpha"] * (1 - traits["alpha_fading"] * sleepiness - traits["alpha_blocking"] * effort)
-    occipital = channel == "O1"
-    peaks = (
-        (1.0 if occipital else 0.5) * alpha.clip(0) * _peak(traits["alpha_hertz"] + 0.3 * drift, 1.3)
-        + (0.3 + traits["theta_gain"] * sleepiness) * _peak(traits["theta_hertz"], 1.5)
-        + (0.5 if occipital else 1.0) * (0.3 + traits["beta_gain"] * effort) * _peak(traits["beta_hertz"], 4.0)
-    )
+    # Alpha is strongest at the back of the head, and beta at the temple.
+    alpha_share = 1.0 if channel == "O1" else 0.5
+    beta_share = 0.5 if channel == "O1" else 1.0
+    alpha_peak = alpha_share * alpha.clip(0) * _peak(traits["alpha_hertz"] + 0.3 * drift, 1.3)
+    theta_peak = (0.3 + traits["theta_gain"] * sleepiness) * _peak(traits["theta_hertz"], 1.5)
+    beta_peak = beta_share * (0.3 + traits["beta_gain"] * effort) * _peak(traits["beta_hertz"], 4.0)
+    peaks = alpha_peak + theta_peak + beta_peak
     # The error of an autoregressive spectrum is smooth: neighbouring frequencies err together.
     error = rng.normal(size=(len(drives), len(HERTZ))) @ _peak(HERTZ[:, None], 0.9)
     return background + peaks + 0.27 * error
 
 
 def simulate_cohort(seed: int = 0, subject_sizes: list[int] = SUBJECT_SIZES) -> Segments:
-    """Powers in µV²/Hz. Other subject sizes keep the states' proportions."""
+    """Simulate the EEG spectra of a cohort with the shape of Klaschka's [1]_.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        The same seed gives the same cohort.
+    subject_sizes : list of int, optional
+        Each subject's number of segments. The default is 18 subjects with 677 segments in all. The labels are
+        taken in turn from a shuffle of the paper's 677, so other sizes keep the states' proportions roughly.
+
+    Returns
+    -------
+    Segments
+        `features`, of shape (n_segments, 62), holds powers in µV²/Hz at 0 to 30 Hz, for T3 and then for O1.
+        `subjects` and `labels` have shape (n_segments,). There are no blocks.
+
+    References
+    ----------
+    .. [1] J. Klaschka, "Avoiding overfit by restricted model search in tree-based EEG classification", section 2.
+
+    Examples
+    --------
+    >>> cohort = simulate_cohort(subject_sizes=[30, 40])
+    >>> cohort.features.shape
+    (70, 62)
+    >>> cohort.classes
+    ['mentation', 'somnolence', 'wakeful']
+    """
     rng = np.random.default_rng(seed)
     states = np.repeat(list(STATES), list(STATES.values()))
     labels = np.resize(rng.permutation(states), sum(subject_sizes))
@@ -68,8 +97,10 @@ def simulate_cohort(seed: int = 0, subject_sizes: list[int] = SUBJECT_SIZES) -> 
     families = rng.normal(means, spreads, (FAMILIES, len(TRAITS)))
     spectra = []
     for number, name in enumerate(names):
-        traits = dict(zip(TRAITS, rng.normal(families[number % FAMILIES], spreads / 2), strict=True))
-        drives = rng.normal([DRIVES[state] for state in labels[subjects == name]], DRIVE_NOISE)
+        family_means = families[number % FAMILIES]
+        traits = dict(zip(TRAITS, rng.normal(family_means, spreads / 2), strict=True))
+        mean_drives = [DRIVES[state] for state in labels[subjects == name]]
+        drives = rng.normal(mean_drives, DRIVE_NOISE)
         drives += [traits["resting_sleepiness"], traits["resting_effort"]]
         spectra.append(np.hstack([_log_spectra(traits, drives, channel, rng) for channel in CHANNELS]))
     # Rounding hides the last bit of exp, which differs between CPUs and would change the data's checksum.
@@ -79,15 +110,45 @@ def simulate_cohort(seed: int = 0, subject_sizes: list[int] = SUBJECT_SIZES) -> 
 
 
 def simulate_selection(seed: int = 0, informative: int = 6) -> Segments:
-    """A table of the shape of Rosa's: 95 + 25 cases and 180 features, of which the first few are informative.
+    """Simulate a table for feature selection with the shape of Rosa's [1]_: 95 + 25 cases and 180 features.
 
-    Three cases of each class carry the other's label.
+    Three cases of each class carry the other's label, which gives boosting some noise to overfit.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        The same seed gives the same table.
+    informative : int, default=6
+        How many of the first features differ between the classes: by 1.8 standard deviations, falling to 1.
+
+    Returns
+    -------
+    Segments
+        `features` has shape (120, 180), and `labels`, "common" or "rare", has shape (120,). There are no
+        subjects or blocks.
+
+    References
+    ----------
+    .. [1] L. Rosa, "A Fast Scheme for Feature Subset Selection to Avoid Overfitting in AdaBoost", section IV.
+
+    Examples
+    --------
+    >>> table = simulate_selection(informative=2)
+    >>> table.features.shape
+    (120, 180)
+    >>> table.feature_names[:3].tolist()
+    ['signal_1', 'signal_2', 'noise_3']
     """
     rng = np.random.default_rng(seed)
-    second = np.arange(120) >= 95
+    is_rare = np.arange(120) >= 95
     features = rng.normal(size=(120, 180))
-    features[:, :informative] += np.outer(second, np.linspace(1.8, 1.0, informative))
-    second[[0, 1, 2, -3, -2, -1]] ^= True
-    names = np.array([f"{'signal' if column < informative else 'noise'}_{column + 1}" for column in range(180)])
+    features[is_rare, :informative] += np.linspace(1.8, 1.0, informative)
+    mislabelled = [0, 1, 2, -3, -2, -1]
+    is_rare[mislabelled] = ~is_rare[mislabelled]
+    labels = np.where(is_rare, "rare", "common")
+    names = []
+    for column in range(180):
+        kind = "signal" if column < informative else "noise"
+        names.append(f"{kind}_{column + 1}")
     empty = np.empty(0, str)
-    return Segments(features.round(5), names, empty, np.where(second, "rare", "common"), empty, simulated=True)
+    return Segments(features.round(5), np.array(names), subjects=empty, labels=labels, blocks=empty, simulated=True)

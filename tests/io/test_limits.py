@@ -46,11 +46,13 @@ def test_a_table_at_a_limit_is_read_and_one_past_it_is_refused(tmp_path, monkeyp
 
 # A workbook has room for 16,384 columns.
 @pytest.mark.parametrize("suffix, most", [("csv", 50_000), ("tsv", 50_000), ("parquet", 50_000), ("xlsx", 16_384 - 6)])
+@pytest.mark.slow
 def test_the_widest_table_is_read(tmp_path, suffix, most):
     assert read_table(write(tmp_path / f"t.{suffix}", rows=3, features=most)).features.shape == (3, most)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.slow
 def test_one_feature_too_many_is_refused_from_the_header_alone(tmp_path, monkeypatch, suffix):
     data = write(tmp_path / f"t.{suffix}", rows=3, features=50_001)
     monkeypatch.delattr("pyarrow.csv.read_csv")
@@ -60,6 +62,7 @@ def test_one_feature_too_many_is_refused_from_the_header_alone(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.slow
 def test_the_longest_table_is_read_with_the_most_subjects_and_classes(tmp_path, suffix):
     data = write(tmp_path / f"t.{suffix}", rows=500_000, features=1, subjects=1000, classes=256)
     assert read_table(data).features.shape == (500_000, 1)

@@ -276,8 +276,9 @@ def test_listing_the_jobs_imports_nothing_slow():
     Path("manifest.csv").write_text(ONE_FILE)
     code = """
 import sys
-from mixedwood.features.jobs import Path, recording_jobs
-from mixedwood.io.settings import Recordings #
+from pathlib import Path
+from mixedwood.features.jobs import recording_jobs
+from mixedwood.io.settings import Recordings
 recording_jobs(Recordings(recordings="manifest.csv"), Path("results"))
 assert not {"mne", "statsmodels", "scipy.signal"} & set(sys.modules)
 """

@@ -139,6 +139,7 @@ def test_only_the_papers_protocol_sees_held_out_cases(protocol):
     assert same == (protocol != "paper")
 
 
+@pytest.mark.slow
 def test_on_noise_nested_is_at_chance_and_the_papers_protocol_is_not():
     accuracy = {"nested": [], "paper": []}
     for seed in range(12):
@@ -180,6 +181,7 @@ def test_the_bootstrap_gives_the_binomial_se_and_resamples_whole_groups():
         assert accuracy[1:].std() == pytest.approx(np.sqrt(units * (0.25 / 80 + 0.25 / 20)) / 2, rel=0.06)
 
 
+@pytest.mark.slow
 def test_a_study_of_selection_alone(tmp_path):
     study, (features, labels) = Folder.create(tmp_path), paper_shaped()
     table = pd.DataFrame(features[:, :12]).add_prefix("f").assign(label=labels, person=np.arange(120) % 10)

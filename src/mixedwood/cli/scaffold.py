@@ -13,8 +13,9 @@ FILES = ["Snakefile", "config.yaml", "profiles/default/config.yaml", "profiles/s
 def create_study(folder: Path) -> str:
     """Add what is missing, overwrite nothing, and say what was done."""
     kept = [name for name in FILES if (folder / name).exists()]
-    for name in (name for name in FILES if name not in kept):
-        write_text(folder / name, (TEMPLATE / name).read_text(encoding="utf-8"))
+    for name in FILES:
+        if name not in kept:
+            write_text(folder / name, (TEMPLATE / name).read_text(encoding="utf-8"))
     # Snakemake does not look for `--profile slurm` under profiles/.
     link = folder / "slurm"
     try:

@@ -17,7 +17,8 @@ ONE_SUBJECT = ""
 def as_names(values: Any, what: str, rows: int) -> tuple[np.ndarray, dict[str, Any]]:
     """One value a row, as text, and the caller's own value for each text."""
     values = np.asarray(values, object)
-    values = np.full(rows, values[()], object) if values.ndim == 0 else values
+    if values.ndim == 0:  # a single value stands for every row
+        values = np.full(rows, values.item(), object)
     if values.shape != (rows,):
         raise ValueError(f"{what} has shape {values.shape}, but X has {rows} rows.")
     codes, distinct = pd.factorize(values)
@@ -30,6 +31,7 @@ def as_names(values: Any, what: str, rows: int) -> tuple[np.ndarray, dict[str, A
 
 
 def as_segments(features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, blocks: Any = ()) -> Segments:
+    """Segments from checked arrays: `features` is (cases, features), and the others are (cases,)."""
     rows, columns = features.shape
     counts = {"classes": len(np.unique(labels)), "subjects": len(np.unique(subjects))}
     check_limits("The data", rows=rows, features=columns, values=features.size, **counts)
@@ -46,5 +48,6 @@ def read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarra
 
 
 def read_queries(estimator: Any, X: Any) -> np.ndarray:
+    """The features to predict from, (cases, features), checked against those that the estimator was fitted on."""
     check_is_fitted(estimator)
     return validate_data(estimator, X, reset=False, **LAYOUT)

@@ -32,19 +32,29 @@ def unify_labels(
 
     Also gives a note on each spelling that was changed. `fault` makes the error for a row.
     """
-    spellings, first, which, counts = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    spellings, first_rows, spelling_of_row, counts = np.unique(
+        labels, return_index=True, return_inverse=True, return_counts=True
+    )
+    commonest_first = spellings[np.argsort(-counts, kind="stable")].tolist()
     commonest: dict[str, str] = {}
-    for spelling in spellings[np.argsort(-counts, kind="stable")].tolist():
+    for spelling in commonest_first:
         commonest.setdefault(_label_form(spelling), spelling)
-    wanted = defaultdict(set)
+    names_by_form = defaultdict(set)
     for name in named:
-        wanted[_label_form(name)].add(name)
-    classes, notes = [], []
-    for spelling, row in zip(spellings.tolist(), first, strict=True):
-        options = wanted[_label_form(spelling)] or {commonest[_label_form(spelling)]}
-        if len(options) > 1 and spelling not in options:
-            raise fault(row, f"{spelling!r} could be any of {listing(sorted(options))}.")
-        classes.append(spelling if spelling in options else min(options))
-        if classes[-1] != spelling:
-            notes.append(f"The label {spelling!r} is read as {classes[-1]!r}.")
-    return np.array(classes)[which], notes
+        names_by_form[_label_form(name)].add(name)
+
+    classes = []
+    notes = []
+    for spelling, row in zip(spellings.tolist(), first_rows, strict=True):
+        form = _label_form(spelling)
+        # The config's spelling goes before the data's.
+        candidates = names_by_form[form] or {commonest[form]}
+        if spelling in candidates:
+            classes.append(spelling)
+        elif len(candidates) == 1:
+            [name] = candidates
+            classes.append(name)
+            notes.append(f"The label {spelling!r} is read as {name!r}.")
+        else:
+            raise fault(row, f"{spelling!r} could be any of {listing(sorted(candidates))}.")
+    return np.array(classes)[spelling_of_row], notes

@@ -25,11 +25,13 @@ def validate(model: type[Model] | Any, content: object, source: str = "") -> Mod
         elif fault["type"] == "value_error":
             cause = str(fault["ctx"]["error"])
         else:
-            cause = f"{fault['msg'].split(' or instance of')[0].replace('Input', 'it')}; got {fault['input']!r}."
+            requirement = fault["msg"].split(" or instance of")[0].replace("Input", "it")
+            cause = f"{requirement}; got {fault['input']!r}."
         # The rest of the path is list positions and pydantic's names for the members of a union.
         keys = [part for part in fault["loc"] if isinstance(part, str) and not re.search(r"\[key]|^constrained-", part)]
         place = ".".join(keys)
-        raise InputError(": ".join(filter(None, [source, place, cause]))) from None
+        parts = [part for part in (source, place, cause) if part]
+        raise InputError(": ".join(parts)) from None
 
 
 def _check_distinct(items: Any) -> Any:
@@ -55,6 +57,7 @@ class Section(BaseModel):
     def _only_known_keys(cls, content: Any) -> Any:
         if isinstance(content, dict):
             check_known("key", content, cls.model_fields)
-            for key in (key for key, value in content.items() if value is None):
-                raise InputError(f"{key!r} has no value. Give one, or leave the key out.")
+            for key, value in content.items():
+                if value is None:
+                    raise InputError(f"{key!r} has no value. Give one, or leave the key out.")
         return content

@@ -15,7 +15,7 @@ def _seconds(seconds: float) -> str:
     return f"{round(seconds, 3):,.10g} s"
 
 
-def _some(files: list[str]) -> str:
+def _first_few(files: list[str]) -> str:
     shown = ", ".join(files[:FILES_SHOWN])
     return f"{shown} and {len(files) - FILES_SHOWN} more" if len(files) > FILES_SHOWN else shown
 
@@ -33,18 +33,21 @@ def _time_left_out(accounts: Sequence[Account]) -> Iterator[str]:
         total = sum(seconds for seconds, _ in by_file)
         largest_first = sorted(by_file, key=lambda loss: -loss[0])
         files = [f"{file} ({_seconds(seconds)})" for seconds, file in largest_first]
-        yield f"Left out, {_seconds(total)} {cause}: {_some(files)}."
+        yield f"Left out, {_seconds(total)} {cause}: {_first_few(files)}."
 
 
 def _left_with_nothing(accounts: Sequence[Account], labels: set[str]) -> Iterator[str]:
-    if empty := [account.file for account in accounts if not account.used]:
-        yield f"Recordings left with no segment: {listing(empty, LIMITS['subjects'])}."
+    empty_files = [account.file for account in accounts if not account.used]
+    if empty_files:
+        yield f"Recordings left with no segment: {listing(empty_files, LIMITS['subjects'])}."
     subjects = {account.subject for account in accounts}
-    if lost := subjects - {account.subject for account in accounts if account.used}:
-        yield f"Subjects left out, having no segment: {listing(sorted(lost), LIMITS['subjects'])}."
+    lost_subjects = subjects - {account.subject for account in accounts if account.used}
+    if lost_subjects:
+        yield f"Subjects left out, having no segment: {listing(sorted(lost_subjects), LIMITS['subjects'])}."
     kept = {fold(label) for label in labels}
-    if lost := {state for account in accounts for state in account.states if fold(state) not in kept}:
-        yield f"States left with no segment: {listing(sorted(lost))}."
+    lost_states = {state for account in accounts for state in account.states if fold(state) not in kept}
+    if lost_states:
+        yield f"States left with no segment: {listing(sorted(lost_states))}."
 
 
 def _remarks(accounts: Sequence[Account]) -> Iterator[str]:
@@ -53,14 +56,15 @@ def _remarks(accounts: Sequence[Account]) -> Iterator[str]:
         for remark, detail in account.remarks.items():
             files_of[remark].append(f"{account.file} ({detail})" if detail else account.file)
     for remark, files in files_of.items():
-        yield f"{remark}: {_some(files)}."
+        yield f"{remark}: {_first_few(files)}."
 
 
 def check_accounts(accounts: Sequence[Account], states: Mapping[str, str], segment_seconds: float) -> None:
     annotations = _annotations(accounts)
     existing = f"The annotations are: {listing(annotations, 100) or 'none'}."
     folded = {fold(name) for name in annotations}
-    if unmatched := [name for name in states if fold(name) not in folded]:
+    unmatched = [name for name in states if fold(name) not in folded]
+    if unmatched:
         raise InputError(f"data.states: no annotation of any recording matches {listing(unmatched)}. {existing}")
     if not any(account.used for account in accounts):
         which = f"{accounts[0].file} has no" if len(accounts) == 1 else "No recording has a"
@@ -80,6 +84,7 @@ def describe_accounts(accounts: Sequence[Account], states: Mapping[str, str], la
     yield from _left_with_nothing(accounts, labels)
     # A state whose annotations have no duration has no labelled time to account for.
     timed = {state for account in accounts for state in account.states}
-    if instants := set(states.values()) - timed:
+    instants = set(states.values()) - timed
+    if instants:
         yield f"States whose annotations cover none of the time that is read: {listing(sorted(instants))}."
     yield from _remarks(accounts)

@@ -36,7 +36,8 @@ def burg_spectra(segments: np.ndarray, order: int, frequencies: np.ndarray, rate
 
 def _runs(mask: np.ndarray) -> np.ndarray:
     """The start and stop of each run of True, (runs, 2)."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    changes = np.diff(mask, prepend=False, append=False)
+    return np.flatnonzero(changes).reshape(-1, 2)
 
 
 def _flat_runs(samples: np.ndarray, shortest: int) -> np.ndarray:
@@ -65,22 +66,24 @@ def channel_spectra(channel: Channel, starts: np.ndarray, breaks: np.ndarray, da
     missing_runs = _runs(~np.isfinite(samples))
     flat_runs = _flat_runs(samples, int(min(FLAT_SECONDS, data.samples / data.rate) * channel.rate))
     missing = _touches(missing_runs, stored_starts, stored_stops)
-    live = ~missing & ~_touches(flat_runs, stored_starts, stored_stops)
+    usable = ~missing & ~_touches(flat_runs, stored_starts, stored_stops)
 
-    # Between two neighbouring edges the samples are all sound or all not.
+    # Between two neighbouring edges the samples are all usable or all not.
     stored_breaks = np.round(breaks * channel.rate).astype(int).clip(0, len(samples))
     edges = np.unique(np.concatenate([[0, len(samples)], stored_breaks, missing_runs.ravel(), flat_runs.ravel()]))
     stretches = edges.searchsorted((stored_starts + stored_stops) // 2, side="right") - 1
     batches = starts // BATCH_SAMPLES
 
     densities = np.full((len(starts), len(data.frequencies)), np.nan)
-    for stretch, batch in np.unique(np.column_stack([stretches, batches])[live], axis=0):
-        chosen = live & (stretches == stretch) & (batches == batch)
+    usable_batches = np.unique(np.column_stack([stretches, batches])[usable], axis=0)
+    for stretch, batch in usable_batches:
+        chosen = usable & (stretches == stretch) & (batches == batch)
         sound = range(edges[stretch], edges[stretch + 1])
         wanted = range(starts[chosen][0], starts[chosen][-1] + data.samples)
         resampled = downsample(samples, sound, wanted, ratio)
+        positions = starts[chosen, None] - wanted.start + np.arange(data.samples)  # (segments, samples)
         # Rounding can put the last segment's end one sample past the channel's.
-        segments = resampled.take(starts[chosen, None] - wanted.start + np.arange(data.samples), mode="clip")
+        segments = resampled.take(positions, mode="clip")
         with np.errstate(all="ignore"):
             densities[chosen] = burg_spectra(segments, data.order, np.array(data.frequencies), data.rate)
     return Spectra(densities, missing)

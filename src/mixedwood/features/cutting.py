@@ -14,7 +14,7 @@ from mixedwood.io.recordings.states import Scoring
 from mixedwood.io.recordings.timeline import Event, Piece, Span
 from mixedwood.io.settings import Recordings
 
-UNLABELLED, DISPUTED = -1, -2
+UNLABELLED, OVERLAPPING = -1, -2
 
 
 class Cuts(NamedTuple):
@@ -42,18 +42,20 @@ def _covered(edges: np.ndarray, bounds: list[tuple[int, int]]) -> np.ndarray:
     return covered
 
 
-def _claims(edges: np.ndarray, bounds: list[tuple[int, int]], kinds: list[int]) -> np.ndarray:
-    """The kind of span that claims each interval between the edges."""
-    claims = np.full(len(edges) - 1, UNLABELLED)
+def _label_intervals(edges: np.ndarray, bounds: list[tuple[int, int]], kinds: list[int]) -> np.ndarray:
+    """For each interval between the edges, the number of its state and block, or UNLABELLED or OVERLAPPING."""
+    interval_kinds = np.full(len(edges) - 1, UNLABELLED)
     for (first, last), kind in zip(edges.searchsorted(bounds).reshape(-1, 2), kinds, strict=True):
-        earlier = claims[first:last]
-        claims[first:last] = np.where((earlier == UNLABELLED) | (earlier == kind), kind, DISPUTED)
-    return claims
+        earlier = interval_kinds[first:last]
+        agrees = (earlier == UNLABELLED) | (earlier == kind)
+        interval_kinds[first:last] = np.where(agrees, kind, OVERLAPPING)
+    return interval_kinds
 
 
 def cut(scoring: Scoring, pieces: list[Piece], data: Recordings) -> Cuts:
     """Adjacent spans of one state and block are cut as one."""
-    stored = [(samples.start, samples.stop) for samples in (piece_samples(piece, data.rate) for piece in pieces)]
+    stored_ranges = [piece_samples(piece, data.rate) for piece in pieces]
+    stored = [(samples.start, samples.stop) for samples in stored_ranges]
     spans = _bounds(scoring.spans, data.rate)
     bad = _bounds(scoring.bad, data.rate)
     wanted = _bounds(scoring.wanted, data.rate)
@@ -63,36 +65,37 @@ def cut(scoring: Scoring, pieces: list[Piece], data: Recordings) -> Cuts:
 
     kinds = sorted({(span.state, span.block) for span in scoring.spans})
     kind_number = {kind: number for number, kind in enumerate(kinds)}
-    claims = _claims(edges, spans, [kind_number[span.state, span.block] for span in scoring.spans])
+    interval_kinds = _label_intervals(edges, spans, [kind_number[span.state, span.block] for span in scoring.spans])
 
     # An interval is put down to the first of these causes that applies.
     causes = {
         "before the start of the recording": edges[:-1] < 0,
         "past the end of the recording": edges[:-1] >= stored[-1][1],
         "in gaps of the recording": ~_covered(edges, stored),
-        "outside the manifest's onset and duration": (claims == UNLABELLED) & _covered(edges, wanted),
-        "under annotations that are not in `states`": claims == UNLABELLED,
+        "outside the manifest's onset and duration": (interval_kinds == UNLABELLED) & _covered(edges, wanted),
+        "under annotations that are not in `states`": interval_kinds == UNLABELLED,
         "marked as bad": _covered(edges, bad),
-        "where two states or blocks overlap": claims == DISPUTED,
+        "where two states or blocks overlap": interval_kinds == OVERLAPPING,
     }
     usable = _covered(edges, spans + wanted + unlisted)
     left_out: Counter[str] = Counter()
     for cause, applies in causes.items():
         left_out[cause] = int(np.diff(edges)[usable & applies].sum())
         usable &= ~applies
-    claims[~usable] = UNLABELLED
+    interval_kinds[~usable] = UNLABELLED
 
     # A bad event of no duration, such as a splice, still ends a run of segments.
     is_break = np.isin(edges, stored + bad)
-    is_break[1:-1] |= claims[1:] != claims[:-1]
+    is_break[1:-1] |= interval_kinds[1:] != interval_kinds[:-1]
     is_break[[0, -1]] = True
+
     starts, states, blocks = [], [], []
     for first, last in pairwise(np.flatnonzero(is_break)):
-        if claims[first] == UNLABELLED:
+        if interval_kinds[first] == UNLABELLED:
             continue
         count, remainder = divmod(int(edges[last] - edges[first]), data.samples)
         left_out["in remainders shorter than a segment"] += remainder
-        state, block = kinds[claims[first]]
+        state, block = kinds[interval_kinds[first]]
         for number in range(count):
             starts.append(edges[first] + number * data.samples)
             states.append(state)

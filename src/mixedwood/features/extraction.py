@@ -46,21 +46,21 @@ def extract(recording: Recording, data: Recordings) -> Extract:
     densities, missing = _spectra(signals, scoring, cuts.starts, data)
     # Single precision holds all that an EEG does, and hides the last bits, which differ between CPUs.
     features = densities.astype(np.float32)
-    live = np.isfinite(features).all(axis=1)
+    usable = np.isfinite(features).all(axis=1)
 
     seconds = data.samples / data.rate
     left_out = dict(cuts.left_out)
-    for cause, dropped in [("in segments with missing samples", missing), ("in flat segments", ~live & ~missing)]:
+    for cause, dropped in [("in segments with missing samples", missing), ("in flat segments", ~usable & ~missing)]:
         if dropped.any():
             left_out[cause] = seconds * int(dropped.sum())
     account = Account(
         file=str(recording.file),
         subject=recording.subject,
-        used=seconds * int(live.sum()),
+        used=seconds * int(usable.sum()),
         left_out=left_out,
         remarks=scoring.remarks,
         annotations=names,
         states=sorted({span.state for span in scoring.spans}),
         has_few_trials=has_few_trials(scoring, data.blocks),
     )
-    return Extract(features[live], cuts.states[live], cuts.blocks[live], account)
+    return Extract(features[usable], cuts.states[usable], cuts.blocks[usable], account)

@@ -68,7 +68,8 @@ def recording_jobs(data: Recordings, results: Path) -> dict[str, dict]:
 
 
 def _shared_settings(jobs: dict[str, dict]) -> Recordings:
-    return Recordings(**next(iter(jobs.values()))["data"])
+    first_job = next(iter(jobs.values()))
+    return Recordings(**first_job["data"])
 
 
 def extraction_settings(jobs: dict[str, dict]) -> dict:
@@ -93,13 +94,16 @@ def run_recording_job(job: dict, output: Path) -> None:
 
 
 def _manifest_notes(jobs: Collection[dict], data: Recordings) -> Iterator[str]:
-    if slowest := [job["recording"]["file"] for job in jobs if job["lowers_rate"]]:
+    slowest = [job["recording"]["file"] for job in jobs if job["lowers_rate"]]
+    if slowest:
         yield (
             f"All recordings are read at {data.rate:g} Hz, with order {data.order}, "
             f"since that is the rate of {listing(slowest, 5)}."
         )
-    for pattern in sorted({pattern for job in jobs for pattern in job["recording"]["unmatched"]}):
-        subjects = sorted({job["recording"]["subject"] for job in jobs if pattern in job["recording"]["unmatched"]})
+    recordings = [job["recording"] for job in jobs]
+    patterns = {pattern for recording in recordings for pattern in recording["unmatched"]}
+    for pattern in sorted(patterns):
+        subjects = sorted({recording["subject"] for recording in recordings if pattern in recording["unmatched"]})
         yield f"No file fits {pattern} for these subjects, who have others: {listing(subjects, LIMITS['subjects'])}."
 
 
@@ -122,6 +126,11 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
 
 def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Segments:
     """The segments of these jobs. One that has not run yet, as before `mixedwood check`, is done on the spot."""
-    extracts = [Extract.load(Path(output)) if Path(output).exists() else _extract(job) for output, job in jobs.items()]
+    extracts = []
+    for output, job in jobs.items():
+        if Path(output).exists():
+            extracts.append(Extract.load(Path(output)))
+        else:
+            extracts.append(_extract(job))
     data = _shared_settings(jobs)
     return _join(extracts, data, named_classes, list(_manifest_notes(jobs.values(), data)))

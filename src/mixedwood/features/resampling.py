@@ -23,7 +23,9 @@ def _lead_in(samples: np.ndarray, count: int, slope_samples: int) -> np.ndarray:
     slope = np.polyfit(np.arange(len(nearest)), nearest, 1)[0]
     mirrored = samples[: count + 1]
     level = mirrored - slope * np.arange(len(mirrored))
-    return np.pad(level, (count, 0), mode="reflect")[:count] + slope * np.arange(-count, 0)
+    reflection = np.pad(level, (count, 0), mode="reflect")[:count]
+    drift = slope * np.arange(-count, 0)
+    return reflection + drift
 
 
 def _excerpt(samples: np.ndarray, start: int, stop: int, slope_samples: int) -> np.ndarray:
@@ -45,7 +47,10 @@ def _shorten(samples: np.ndarray, count: int) -> np.ndarray:
 
 
 def downsample(samples: np.ndarray, sound: range, wanted: range, ratio: Fraction) -> np.ndarray:
-    """The `wanted` samples at the new rate, made from the `sound` ones alone. `ratio` is the new rate over the old."""
+    """The `wanted` samples at the new rate, (len(wanted),), from one channel's `samples`.
+
+    Only those in the range `sound`, which has no gap or jump, are used. `ratio` is the new rate over the old.
+    """
     if ratio == 1:
         return samples[wanted.start : wanted.stop]
     # Old and new samples coincide once in each period, so the excerpt is made of whole periods.

@@ -17,13 +17,14 @@ def deal_trial_files(extracts: Sequence[Extract], count: int) -> list[np.ndarray
             for state in {fold(label) for label in extract.labels}:
                 files_of[extract.account.subject, state].append(at)
     # A subject with one recording of each state would be left with a single block, so theirs stay divided.
-    repeaters = {subject for (subject, _), files in files_of.items() if len(files) > 1}
+    subjects_with_repeats = {subject for (subject, _), files in files_of.items() if len(files) > 1}
 
     blocks = [extract.blocks for extract in extracts]
     for (subject, state), files in files_of.items():
-        if subject not in repeaters:
+        if subject not in subjects_with_repeats:
             continue
         for place, at in enumerate(files):
             in_state = [fold(label) == state for label in extracts[at].labels]
-            blocks[at] = np.where(in_state, str(1 + count * place // len(files)), blocks[at])
+            block = 1 + count * place // len(files)
+            blocks[at] = np.where(in_state, str(block), blocks[at])
     return blocks

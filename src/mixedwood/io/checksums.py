@@ -34,7 +34,7 @@ def file_checksum(path: Path) -> str:
         if time.time() - status.st_ctime < SETTLING_SECONDS:
             return content_checksum(path)
         # No program can set a file's ctime, so an edit shows even if the mtime was put back.
-        signs = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-        return remembered(signs, lambda: content_checksum(path))
+        file_state = [str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+        return remembered(file_state, lambda: content_checksum(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

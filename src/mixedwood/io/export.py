@@ -44,13 +44,13 @@ def markdown(table: pd.DataFrame, title: str) -> str:
         return re.sub(r"([\\`*_<>\[\]|&])", r"\\\1", text)
 
     header, *rows = _rows(table, escape, " | ")
-    return f"{escape(title)}\n\n" + "".join(
-        f"| {row} |\n" for row in [header, " | ".join(["---"] * table.shape[1]), *rows]
-    )
+    rule = " | ".join(["---"] * table.shape[1])
+    lines = [f"| {row} |\n" for row in [header, rule, *rows]]
+    return f"{escape(title)}\n\n" + "".join(lines)
 
 
 def latex(table: pd.DataFrame, title: str) -> str:
-    """It needs no package."""
+    """A table that compiles without any LaTeX package."""
 
     def escape(text: str) -> str:
         return text.translate(str.maketrans(LATEX))

@@ -15,12 +15,16 @@ class Scale(NamedTuple):
 
 
 def scale_of(features: np.ndarray, labels: np.ndarray) -> Scale:
+    """The scale of one subject's `features`, (cases, features), whose `labels`, (cases,), count from 0."""
     columns = np.ascontiguousarray(features.T)
     order = np.argsort(columns, axis=1, kind="stable")
     weights = 2**30 // np.bincount(labels)[labels]  # whole numbers, so that their sums are exact
     below = np.zeros((len(columns), len(labels) + 1))
     below[:, 1:] = weights[order].cumsum(axis=1)
-    return Scale(np.take_along_axis(columns, order, axis=1), below / max(1, weights.sum()) - 0.5 * bool(len(labels)))
+    below /= max(1, weights.sum())
+    if len(labels):  # a scale without cases puts every value in the middle, at zero
+        below -= 0.5
+    return Scale(np.take_along_axis(columns, order, axis=1), below)
 
 
 @inner

@@ -130,7 +130,9 @@ def boost(data: Sorted, columns: np.ndarray, included: np.ndarray, rounds: int) 
     """One fit on `columns` for each row of `included`, (fits, cases), which marks its cases."""
     fits, cases = included.shape
     stumps = Stumps(np.full((fits, rounds), NONE), np.zeros((fits, rounds)), np.zeros((fits, rounds)))
-    weights, bounds, going = aligned_zeros(cases, LANES), np.empty((len(columns), LANES)), np.empty(LANES, np.bool_)
+    weights = aligned_zeros(cases, LANES)
+    bounds = np.empty((len(columns), LANES))
+    going = np.empty(LANES, np.bool_)
     for first in range(0, fits if len(columns) else 0, LANES):
         lanes = min(LANES, fits - first)
         for lane in range(lanes):

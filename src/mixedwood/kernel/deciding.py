@@ -23,7 +23,7 @@ def decide(votes: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
 
 
 @inner
-def _voters(votes: np.ndarray, case: int) -> int:
+def _trees_voting(votes: np.ndarray, case: int) -> int:
     total = 0
     for label in range(len(votes)):
         total += votes[label, case]
@@ -32,15 +32,17 @@ def _voters(votes: np.ndarray, case: int) -> int:
 
 @inner
 def _fill_leads(
-    own: np.ndarray, lent: np.ndarray, labels: np.ndarray, tie_order: np.ndarray, leads: np.ndarray
+    own_votes: np.ndarray, donor_votes: np.ndarray, labels: np.ndarray, tie_order: np.ndarray, leads: np.ndarray
 ) -> None:
-    """How far each class is ahead of the true one: in own votes, in lent votes, and in the tie order."""
+    """How far each class is ahead of the true one: in own votes, in the donors' votes, and in the tie order."""
     for case in range(len(labels)):
         # Each side is scaled by the other's number of trees, in place of dividing by its own.
-        own_trees, lent_trees, truth = _voters(own, case), _voters(lent, case), np.uint64(labels[case])
-        for label in range(len(own)):
-            leads[0, label, case] = (own[label, case] - own[truth, case]) * lent_trees
-            leads[1, label, case] = (lent[label, case] - lent[truth, case]) * own_trees
+        own_trees = _trees_voting(own_votes, case)
+        donor_trees = _trees_voting(donor_votes, case)
+        truth = np.uint64(labels[case])
+        for label in range(len(own_votes)):
+            leads[0, label, case] = (own_votes[label, case] - own_votes[truth, case]) * donor_trees
+            leads[1, label, case] = (donor_votes[label, case] - donor_votes[truth, case]) * own_trees
             leads[2, label, case] = (tie_order[label, case] > tie_order[truth, case]) & (own_trees > 0)
 
 
@@ -48,17 +50,25 @@ def _fill_leads(
 def mixed_errors(
     own: np.ndarray, lent: np.ndarray, shares: np.ndarray, whole: int, labels: np.ndarray, tie_order: np.ndarray
 ) -> np.ndarray:
-    """The errors of (1 - α) own + α lent for each α = share / whole, on the cases that have own votes."""
+    """The errors of (1 - α) own + α lent for each α = share / whole, on the cases that have own votes.
+
+    `own` holds the votes of the subject's forest and `lent` those of the donors' forests, both (classes, cases).
+    `labels` is (cases,), and the result has the shape of `shares`.
+    """
     classes, cases = own.shape
     # Floats multiply faster in vectors, and these whole numbers stay below 2**53.
-    leads, worst, errors = np.empty((3, classes, cases)), np.empty(cases), np.zeros(len(shares), np.int64)
+    leads = np.empty((3, classes, cases))
+    worst = np.empty(cases)  # the largest lead of any class over the true one
+    errors = np.zeros(len(shares), np.int64)
     _fill_leads(own, lent, labels, tie_order, leads)
     for step in range(len(shares)):
-        worst[:], share = 0, shares[step]
+        worst[:] = 0
+        share = shares[step]
         for label in range(classes):
-            mine, theirs, wins_tie = leads[0, label], leads[1, label], leads[2, label]
+            own_lead, donor_lead, wins_tie = leads[0, label], leads[1, label], leads[2, label]
             for case in range(cases):
-                worst[case] = max(worst[case], (whole - share) * mine[case] + share * theirs[case] + wins_tie[case])
+                lead = (whole - share) * own_lead[case] + share * donor_lead[case] + wins_tie[case]
+                worst[case] = max(worst[case], lead)
         wrong = 0
         for case in range(cases):
             wrong += worst[case] > 0

@@ -11,7 +11,8 @@ from mixedwood.kernel.jit import inner
 
 def random_key(*parts: object) -> uint64:
     """The key of everything that is drawn for the thing that `parts` name."""
-    return uint64(int.from_bytes(hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest()))
+    digest = hashlib.blake2b(json.dumps(parts).encode(), digest_size=8).digest()
+    return uint64(int.from_bytes(digest))
 
 
 def generator(*parts: object) -> np.random.Generator:

@@ -43,9 +43,12 @@ def rank_features(features: np.ndarray, labels: np.ndarray, classes: int) -> Tra
     order = np.argsort(columns, axis=1)
     values = np.take_along_axis(columns, order, axis=1)
     positions = np.zeros(columns.shape, np.uint32)
-    positions[:, 1:] = (values[:, 1:] != values[:, :-1]) * np.arange(1, len(features), dtype=np.uint32)
+    is_new_value = values[:, 1:] != values[:, :-1]
+    positions[:, 1:] = np.where(is_new_value, np.arange(1, len(features), dtype=np.uint32), 0)
+    # Equal values all take the position of the first of them.
+    sorted_ranks = np.maximum.accumulate(positions, axis=1)
     ranks = np.empty_like(positions)
-    np.put_along_axis(ranks, order, np.maximum.accumulate(positions, axis=1) << CASE_SHIFT, axis=1)
+    np.put_along_axis(ranks, order, sorted_ranks << CASE_SHIFT, axis=1)
     return Training(ranks, values, labels.astype(np.int64), classes)
 
 
@@ -156,11 +159,9 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
         np.empty(training.classes, np.int64),
         np.zeros(len(training.ranks)),
     )
-    copies, bag, spans = (
-        np.empty(size, np.int64),
-        np.empty(size, np.uint32),
-        np.empty((2 * size + 1, 2), np.int64),
-    )
+    copies = np.empty(size, np.int64)
+    bag = np.empty(size, np.uint32)
+    spans = np.empty((2 * size + 1, 2), np.int64)
     used = 0
     for tree in range(count):
         tree_key = draw(key, first + tree)

@@ -15,8 +15,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
-LANES = 8
-WORD = 64
+LANES = 8  # the numbers in a vector
+WORD = 64  # the bits in a uint64, which stand for as many trees or cases
 
 
 @register_jitable

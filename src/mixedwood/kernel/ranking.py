@@ -16,24 +16,26 @@ class Standings(NamedTuple):
 
 
 @inner
-def _halves_lost(error: float, rival: float) -> int:
+def _doubled_rank_step(error: float, rival: float) -> int:
+    """What a rival adds to a forest's doubled rank: 2 if it is better, 1 if it ties, and 0 if it is worse."""
     return (rival < error) + (rival <= error)
 
 
 @inner
-def _halves(error: float, rivals: np.ndarray) -> int:
+def _doubled_rank(error: float, rivals: np.ndarray) -> int:
     halves = 1
     for rival in range(len(rivals)):
-        halves += _halves_lost(error, rivals[rival])
+        halves += _doubled_rank_step(error, rivals[rival])
     return halves
 
 
 @entry
 def rank_forests(errors: np.ndarray) -> Standings:
+    """Rank the forests on each subject. `errors[j, i]` is the error of subject i's forest on subject j."""
     halves = np.empty(errors.shape, np.int64)
     for target in range(len(errors)):
         for forest in range(len(errors)):
-            halves[target, forest] = _halves(errors[target, forest], errors[target])
+            halves[target, forest] = _doubled_rank(errors[target, forest], errors[target])
     return Standings(errors, halves)
 
 
@@ -42,12 +44,13 @@ def _rerank(errors: np.ndarray, before: np.ndarray, forest: int, error: float, a
     """The ranks on one subject when one forest's error changes: only the comparisons with it are made again."""
     old = errors[forest]
     for other in range(len(errors)):
-        after[other] = before[other] + _halves_lost(errors[other], error) - _halves_lost(errors[other], old)
-    after[forest] = _halves(error, errors) + _halves_lost(error, error) - _halves_lost(error, old)
+        after[other] = before[other] + _doubled_rank_step(errors[other], error) - _doubled_rank_step(errors[other], old)
+    after[forest] = _doubled_rank(error, errors) + _doubled_rank_step(error, error) - _doubled_rank_step(error, old)
 
 
 @inner
 def _sort_descending(scores: np.ndarray, order: np.ndarray) -> None:
+    """An insertion sort, which fills `order` and leaves scores that are equal but for rounding in their order."""
     for forest in range(len(scores)):
         place, score = forest, scores[forest]
         while place and score - scores[order[place - 1]] > SAME_SCORE * abs(score):
@@ -62,16 +65,19 @@ def order_donors(
 ) -> np.ndarray:
     """Subjects by score, in a fold that has its own errors on one subject, and of that subject's forest.
 
-    Equal scores keep the subjects' order.
+    `on_subject` holds every forest's error on that subject, and `of_subject` that subject's forest's error on
+    every subject. Both are (subjects,), as is the result. Equal scores keep the subjects' order.
     """
     count = len(on_subject)
-    points, scores, halves = np.empty(2 * count + 1), np.zeros(count), np.empty(count, np.int64)
+    points = np.empty(2 * count + 1)  # for each doubled rank
+    scores = np.zeros(count)
+    halves = np.empty(count, np.int64)
     for rank in range(len(points)):
         points[rank] = (1 if best_first else -1) * base ** (rank / 2)
     for target in range(count):
         if target == subject:
             for forest in range(count):
-                halves[forest] = _halves(on_subject[forest], on_subject)
+                halves[forest] = _doubled_rank(on_subject[forest], on_subject)
         else:
             _rerank(standings.errors[target], standings.halves[target], subject, of_subject[target], halves)
         for forest in range(count):

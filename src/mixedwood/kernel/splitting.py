@@ -19,6 +19,7 @@ from mixedwood.kernel.sorting import sort_lanes
 
 # Five bits hold a case's copies: the chance that a bootstrap draws it 32 times is below 1e-35.
 CLASS_SHIFT, CASE_SHIFT = 5, 13
+# Masks: for the copies, for the class and the copies together, and for the class.
 COPIES = (1 << CLASS_SHIFT) - 1
 PAYLOAD = (1 << CASE_SHIFT) - 1
 CLASS = PAYLOAD - COPIES

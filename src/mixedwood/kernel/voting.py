@@ -64,7 +64,7 @@ def _most_nodes(trees: Trees) -> int:
 
 @entry
 def cast_ballots(trees: Trees, features: np.ndarray, rows: np.ndarray, classes: int) -> np.ndarray:
-    """Every tree's ballot on `features[rows]`."""
+    """Every tree's vote on `features[rows]`, as ballots of shape (words, classes, rows)."""
     ballots = np.empty(((len(trees.roots) + WORD - 1) // WORD, classes, len(rows)), np.uint64)
     block, voters = aligned_zeros(features.shape[1], WORD), np.empty((classes, WORD), np.uint64)
     queue = np.empty((_most_nodes(trees) // 2 + 1, 3), np.uint64)

@@ -23,7 +23,8 @@ def _plot(axes: Axes, values: np.ndarray, protocol: str, label: str, **changes: 
 
 def _panels(study: Study, runs: Runs, title: str, x: str, y: str) -> tuple[Figure, dict[str, Axes]]:
     names = list(dict.fromkeys(name for name, _ in runs))
-    figure, grid = panels([name + " (simulated data)" * study.selections[name].simulated for name in names], title, y)
+    headings = [f"{name} (simulated data)" if study.selections[name].simulated else name for name in names]
+    figure, grid = panels(headings, title, y)
     for axes in grid:
         axes.set_xlabel(x)
     return figure, dict(zip(names, grid, strict=True))
@@ -34,26 +35,24 @@ def draw_sizes(study: Study, runs: Runs, notice: str = "") -> Figure:
     figure, grid = _panels(study, runs, title, "Features kept", "Balanced accuracy")
     for name, protocol in runs:
         label = f"{protocol} ({DESCRIPTIONS[protocol]})"
-        if len(curve := _curve(runs, name, protocol, "accuracy_by_size")):
+        curve = _curve(runs, name, protocol, "accuracy_by_size")
+        if len(curve):
             _plot(grid[name], curve, protocol, label)
         else:
-            level = _curve(runs, name, protocol, "held_out_accuracy_by_round")[-1]
-            _plot(
-                grid[name],
-                np.full(study.config.selection[name].n_features_to_select, level),
-                protocol,
-                label,
-                marker="",
-            )
+            # This protocol does not rank its features, so its one accuracy is drawn as a level line.
+            accuracy = _curve(runs, name, protocol, "held_out_accuracy_by_round")[-1]
+            level = np.full(study.config.selection[name].n_features_to_select, accuracy)
+            _plot(grid[name], level, protocol, label, marker="")
     return add_legend(figure, columns=1)
 
 
 def draw_rounds(study: Study, runs: Runs, notice: str = "") -> Figure:
     figure, grid = _panels(study, runs, f"{notice} Training and held-out error.", "Round of boosting", "Balanced error")
-    for name, protocol in (pair for pair in runs if pair[1] in ("all_features", "nested")):
-        held_out, training = (
-            1 - _curve(runs, name, protocol, f"{on}_accuracy_by_round") for on in ("held_out", "training")
-        )
+    for name, protocol in runs:
+        if protocol not in ("all_features", "nested"):
+            continue
+        held_out = 1 - _curve(runs, name, protocol, "held_out_accuracy_by_round")
+        training = 1 - _curve(runs, name, protocol, "training_accuracy_by_round")
         _plot(grid[name], held_out, protocol, f"{protocol}, held out")
         _plot(grid[name], training, protocol, f"{protocol}, training", marker="")
     return add_legend(figure, columns=2)

@@ -12,9 +12,12 @@ from mixedwood.selection.rosa import round_votes
 
 
 def read_two_classes(estimator: Any, X: Any, y: Any) -> Sorted:
+    """Check the training data, set the estimator's `classes_`, and sort each feature for boosting."""
     X, labels = read_training(estimator, X, y)
-    if (count := len(estimator.classes_)) != 2:
-        raise ValueError(f"Only binary classification is supported. y has {count} class{'es' * (count > 1)}.")
+    n_classes = len(estimator.classes_)
+    if n_classes != 2:
+        noun = "classes" if n_classes > 1 else "class"
+        raise ValueError(f"Only binary classification is supported. y has {n_classes} {noun}.")
     return sort_features(X, labels)
 
 
@@ -26,10 +29,13 @@ class StumpBooster(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         data = read_two_classes(self, X, y)
-        stumps = boost(data, np.arange(len(data.order)), np.ones((1, len(data.signs)), bool), self.n_rounds)
+        n_features, n_cases = data.order.shape
+        all_cases = np.ones((1, n_cases), bool)
+        stumps = boost(data, np.arange(n_features), all_cases, self.n_rounds)
         picked = stumps.feature != NONE
+        stump_weights = np.abs(stumps.vote[picked])
         self.stumps_ = stumps
-        self.feature_importances_ = np.bincount(stumps.feature[picked], np.abs(stumps.vote[picked]), len(data.order))
+        self.feature_importances_ = np.bincount(stumps.feature[picked], weights=stump_weights, minlength=n_features)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

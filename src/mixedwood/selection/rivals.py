@@ -14,42 +14,64 @@ MUTATIONS_PER_FEATURE = 50  # of those to be kept
 
 
 def inner_folds(labels: np.ndarray, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each case's fold: whole units (groups, or cases) are dealt out class by class, one fold to a lane."""
-    _, first, unit = np.unique(units, return_index=True, return_inverse=True)
-    turn = np.lexsort((rng.random(len(first)), labels[first])).argsort()
-    return turn[unit] % LANES
+    """Each case's fold, (cases,). Whole units (groups, or cases) go to the folds in turn, class by class.
+
+    There are as many folds as the kernel fits side by side.
+    """
+    _, first_case, unit_of_case = np.unique(units, return_index=True, return_inverse=True)
+    shuffled_within_class = np.lexsort((rng.random(len(first_case)), labels[first_case]))
+    position_of_unit = shuffled_within_class.argsort()
+    return position_of_unit[unit_of_case] % LANES
 
 
 def cross_validated(features: np.ndarray, labels: np.ndarray, folds: np.ndarray, rounds: int) -> Score:
     """The booster's balanced accuracy on a set of features."""
-    data, included = sort_features(features, labels), folds != np.arange(LANES)[:, None]
-    weights = 0.5 / np.bincount(labels)[labels]
+    data = sort_features(features, labels)
+    included = folds != np.arange(LANES)[:, None]  # (folds, cases): each fold's training cases
+    weights = 0.5 / np.bincount(labels)[labels]  # each class weighs a half
 
     def score(columns: Sequence[int]) -> float:
         stumps = boost(data, np.array(sorted(columns), int), included, rounds)
-        margins = round_votes(Stumps(*(part[folds] for part in stumps)), features).sum(axis=1)
-        return round(weights @ (1 + np.sign(margins) * data.signs) / 2, 12)
+        # Each case is predicted by the fit that left it out.
+        stumps_by_case = Stumps(stumps.feature[folds], stumps.threshold[folds], stumps.vote[folds])
+        margins = round_votes(stumps_by_case, features).sum(axis=1)
+        credits = (1 + np.sign(margins) * data.signs) / 2  # 1 if right, 0 if wrong, a half for a tie
+        # Rounded, so that the order of a sum never decides between equally good sets.
+        return round(weights @ credits, 12)
 
     return score
 
 
 def forward(score: Score, features: int, options: Boosting) -> list[int]:
-    """scikit-learn's SequentialFeatureSelector does the same, but its overhead is dozens of times the fits' cost."""
+    """Add the feature that raises the score most, one at a time.
+
+    scikit-learn's SequentialFeatureSelector does the same, but its overhead is dozens of times the fits' cost.
+    """
     kept: list[int] = []
     for _ in range(min(features, options.n_features_to_select)):
-        kept.append(max((one for one in range(features) if one not in kept), key=lambda one: score([*kept, one])))
+        candidates = [column for column in range(features) if column not in kept]
+        scores = [score([*kept, column]) for column in candidates]
+        kept.append(candidates[np.argmax(scores)])
     return kept
 
 
 def mutation(score: Score, features: int, options: Boosting, rng: np.random.Generator) -> list[int]:
     """From a random set, swap one feature at random, and keep the swap unless the score falls."""
-    order, count = rng.permutation(features).tolist(), min(features, options.n_features_to_select)
+    # The first `count` features in this order are the current set.
+    order = rng.permutation(features).tolist()
+    count = min(features, options.n_features_to_select)
+    if count == features:  # there is none to swap in
+        return order
     best = score(order[:count])
-    for _ in range(MUTATIONS_PER_FEATURE * count if count < features else 0):
-        old, new = rng.integers(count), rng.integers(count, features)
-        trial = score([*order[:old], order[new], *order[old + 1 : count]])
-        if trial >= best:
-            best, order[old], order[new] = trial, order[new], order[old]
+    for _ in range(MUTATIONS_PER_FEATURE * count):
+        leaving = rng.integers(count)
+        entering = rng.integers(count, features)
+        mutated = order[:count]
+        mutated[leaving] = order[entering]
+        mutated_score = score(mutated)
+        if mutated_score >= best:
+            best = mutated_score
+            order[leaving], order[entering] = order[entering], order[leaving]
     return order[:count]
 
 

@@ -24,10 +24,11 @@ def round_votes(stumps: Stumps, features: np.ndarray) -> np.ndarray:
     return np.where(values > stumps.threshold, stumps.vote, -stumps.vote)
 
 
-def _class_draws(sizes: np.ndarray, subsample: float | None) -> np.ndarray:
+def _draws_per_class(sizes: np.ndarray, subsample: float | None) -> np.ndarray:
     """How many cases of each class a repeat takes: in proportion, and at least one."""
     if subsample is None:
         return np.maximum(sizes - 1, 1)
+    # A whole number counts cases, and a float is a share of them.
     total = subsample if isinstance(subsample, int) else max(2, round(subsample * sizes.sum()))
     if total > sizes.sum():
         raise InputError(f"subsample is {total}, but there are only {sizes.sum()} cases to draw from.")
@@ -37,24 +38,43 @@ def _class_draws(sizes: np.ndarray, subsample: float | None) -> np.ndarray:
 
 def draw_subsamples(signs: np.ndarray, training: np.ndarray, options: Boosting, rng: np.random.Generator) -> np.ndarray:
     """(repeats, cases), marking cases drawn from those that `training` marks."""
-    members = [np.flatnonzero(training & (signs == sign)) for sign in (-1, 1)]
+    cases_by_class = [np.flatnonzero(training & (signs == sign)) for sign in (-1, 1)]
+    class_sizes = np.array([len(cases) for cases in cases_by_class])
+    draws = _draws_per_class(class_sizes, options.subsample)
     included = np.zeros((options.n_repeats, len(signs)), bool)
-    for cases, count in zip(
-        members, _class_draws(np.array([len(one) for one in members]), options.subsample), strict=True
-    ):
-        included[:, cases] = rng.permuted(np.tile(np.arange(len(cases)) < count, (options.n_repeats, 1)), axis=1)
+    for cases, count in zip(cases_by_class, draws, strict=True):
+        # Shuffling a mask draws without replacement, for all the repeats in one call.
+        masks = np.zeros((options.n_repeats, len(cases)), bool)
+        masks[:, :count] = True
+        included[:, cases] = rng.permuted(masks, axis=1)
     return included
 
 
 def rank_by_boosting(
     data: Sorted, training: np.ndarray, options: Boosting, rng: np.random.Generator, workers: Workers = serial
 ) -> Ranking:
-    included, columns = draw_subsamples(data.signs, training, options, rng), np.arange(len(data.order))
-    starts = range(0, len(included), FITS_AT_ONCE)
-    parts = workers(boost, data, [(columns, included[at : at + FITS_AT_ONCE], options.n_rounds) for at in starts])
-    feature, _, vote = (np.concatenate(part) for part in zip(*parts, strict=True))
+    """Score the features by boosting on subsamples of the cases that `training`, a mask of shape (cases,), marks."""
+    n_features = len(data.order)
+    columns = np.arange(n_features)
+    included = draw_subsamples(data.signs, training, options, rng)
+    tasks = []
+    for start in range(0, len(included), FITS_AT_ONCE):
+        tasks.append((columns, included[start : start + FITS_AT_ONCE], options.n_rounds))
+    batches = list(workers(boost, data, tasks))
+    feature = np.concatenate([stumps.feature for stumps in batches])  # (repeats, rounds)
+    vote = np.concatenate([stumps.vote for stumps in batches])
+
     picked = feature != NONE
-    points = {"linear": options.n_rounds - 1 - np.indices(vote.shape)[1], "count": picked, "weight": np.abs(vote)}
-    scores = np.bincount(feature[picked], points[options.scoring][picked], len(columns))
-    picks = np.bincount(feature[picked], minlength=len(columns))
-    return Ranking(scores, np.lexsort((-picks, -scores))[: np.count_nonzero(picks)])
+    if options.scoring == "linear":
+        # Rosa's s(i) = T - i, in which the rounds count from 1.
+        round_number = 1 + np.indices(vote.shape)[1]
+        points = options.n_rounds - round_number
+    elif options.scoring == "count":
+        points = picked
+    else:
+        points = np.abs(vote)
+    scores = np.bincount(feature[picked], weights=points[picked], minlength=n_features)
+    times_picked = np.bincount(feature[picked], minlength=n_features)
+    # Ties go to the feature picked more often, so one picked only in the last round still beats one never picked.
+    best_first = np.lexsort((-times_picked, -scores))
+    return Ranking(scores, best_first[: np.count_nonzero(times_picked)])

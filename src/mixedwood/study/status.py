@@ -18,7 +18,7 @@ from mixedwood.study.survey import Survey
 SLURM_LOGS = Path(".snakemake/slurm_logs")
 
 
-class Standing(NamedTuple):
+class CellStatus(NamedTuple):
     state: str  # done, running, missing or failed
     cause: str = ""
 
@@ -46,39 +46,41 @@ def _is_running(started: re.Match[str]) -> bool:
 
 
 def _cause(log: str, started: re.Match[str] | None) -> str:
-    """SLURM's verdict if it gave one, else the job's last words."""
+    """SLURM's reason if it gave one, else the last error in the job's log."""
     if started and started["job"] in _slurm_logs():
-        verdict = re.search(r"slurmstepd\S*: error: (.*)", _slurm_logs()[started["job"]].read_text(errors="replace"))
+        slurm_log = _slurm_logs()[started["job"]].read_text(errors="replace")
+        verdict = re.search(r"slurmstepd\S*: error: (.*)", slurm_log)
         if verdict:
             return f"SLURM: {verdict[1].strip('* ')}"
     errors = re.findall(r"^(?:mixedwood|\S*(?:Error|Exception)): .*|^\S*Error$", log, re.MULTILINE)
     return errors[-1] if errors else "It was killed: cancelled, or out of memory or time."
 
 
-def _standing(survey: Survey, cell: Cell) -> Standing:
+def _cell_status(survey: Survey, cell: Cell) -> CellStatus:
     if cell in survey.done:
-        return Standing("done")
+        return CellStatus("done")
     if cell in survey.damaged:
-        return Standing("failed", survey.damaged[cell])
+        return CellStatus("failed", survey.damaged[cell])
     log = Path(log_path(cell, survey.study.results))
     if not log.exists():
-        return Standing("missing")
+        return CellStatus("missing")
     text = log.read_text(errors="replace")
     if FINISHED.search(text) or is_of_another_cell(text, survey.study.key(cell)):
-        return Standing("missing")
+        return CellStatus("missing")
     started = STARTED.search(text)
     if started and _is_running(started):
-        return Standing("running")
-    return Standing("failed", _cause(text, started))
+        return CellStatus("running")
+    return CellStatus("failed", _cause(text, started))
 
 
 def describe_status(study: Study, config_options: list[str]) -> str:
+    """The cells in each state, the cause of each failure, and the commands that would finish the study."""
     survey = Survey(study)
-    standings = {cell: _standing(survey, cell) for cell in study.cells}
-    counts = Counter(one.state for one in standings.values())
-    faults = [(cell, one) for cell, one in standings.items() if one.cause]
+    statuses = {cell: _cell_status(survey, cell) for cell in study.cells}
+    counts = Counter(status.state for status in statuses.values())
+    faults = [(cell, status) for cell, status in statuses.items() if status.cause]
     lines = [
-        f"{len(standings)} cells: {counts['done']} done, {counts['running']} running, "
+        f"{len(statuses)} cells: {counts['done']} done, {counts['running']} running, "
         f"{counts['missing']} missing, {len(faults)} failed."
     ]
     for cell, fault in faults:
@@ -87,25 +89,34 @@ def describe_status(study: Study, config_options: list[str]) -> str:
             f"  cause: {fault.cause}",
             f"  log:   {log_path(cell, study.results)}",
         ]
-    if counts["done"] == len(standings):
+    if counts["done"] == len(statuses):
         return lines[0]
     lines.append("\nOnce no job is running, this runs what is missing or failed, and nothing else:")
     if any(Path(".snakemake/locks").glob("*")):
-        lines.append(f"  {shlex.join(['snakemake', '--unlock', *config_options])}  # only if Snakemake was killed")
-    lines.append(f"  {shlex.join(['snakemake', '--profile', 'slurm', *config_options])}  # or --cores N, to run here")
+        unlock = shlex.join(["snakemake", "--unlock", *config_options])
+        lines.append(f"  {unlock}  # only if Snakemake was killed")
+    resume = shlex.join(["snakemake", "--profile", "slurm", *config_options])
+    lines.append(f"  {resume}  # or --cores N, to run here")
     return "\n".join(lines)
 
 
 def describe_plan(study: Study) -> str:
+    """A table of the estimated cost of the cells that are still to run, by recipe."""
     costs = defaultdict(list)
     for cell in Survey(study).to_run:
-        costs[cell.recipe.removeprefix("cells/")].append(study.cost(cell))
-    every = [cost for group in costs.values() for cost in group]
-    width = max(map(len, [*costs, "total"]))
-    lines = [f"{'':{width}}  cells  CPU-hours  longest request  largest request"]
-    for name, group in [*costs.items(), ("total", every)]:
+        name = cell.recipe.removeprefix("cells/")
+        costs[name].append(study.cost(cell))
+    all_costs = [cost for group in costs.values() for cost in group]
+    rows = [*costs.items(), ("total", all_costs)]
+    width = max(len(name) for name, _ in rows)
+    lines = [
+        f"{len(all_costs)} of {len(study.cells)} cells to run. These are estimates.",
+        "",
+        " " * width + "  cells  CPU-hours  longest request  largest request",
+    ]
+    for name, group in rows:
         minutes = max((cost.minutes_to_request(1) for cost in group), default=0)
         megabytes = max((cost.megabytes_to_request(1) for cost in group), default=0)
         hours = sum(cost.seconds for cost in group) / 3600
         lines.append(f"{name:{width}} {len(group):6} {hours:10.3f} {minutes:12} min {megabytes:13} MB")
-    return "\n".join([f"{len(every)} of {len(study.cells)} cells to run. These are estimates.\n", *lines])
+    return "\n".join(lines)

@@ -108,9 +108,13 @@ class EdfHeader:
         gaps = np.diff(onsets - stored)
         if (gaps < -CLOCK_TOLERANCE).any():
             raise InputError(f"{self.path}: its records overlap or go back in time.")
-        firsts = [0, *(1 + np.flatnonzero(gaps > CLOCK_TOLERANCE))]
-        stops = [*stored[firsts[1:]], length]
-        return [Piece(onsets[at] - onsets[0], stored[at], stop) for at, stop in zip(firsts, stops, strict=True)]
+        after_gaps = 1 + np.flatnonzero(gaps > CLOCK_TOLERANCE)
+        first_records = [0, *after_gaps]
+        stops = [*stored[after_gaps], length]
+        pieces = []
+        for record, stop in zip(first_records, stops, strict=True):
+            pieces.append(Piece(onset=onsets[record] - onsets[0], start=stored[record], stop=stop))
+        return pieces
 
 
 class BrainVisionHeader:

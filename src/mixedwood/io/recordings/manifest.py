@@ -61,7 +61,8 @@ def _matches(folder: Path, pattern: str) -> dict[str, Path]:
     regex = re.escape(first) + "(?P<subject>[^/]+)" + "(?P=subject)".join(re.escape(text) for text in rest)
     files = {}
     for name in sorted(glob.glob(wildcards, root_dir=folder)):  # noqa: PTH207 (Path.glob takes no absolute pattern)
-        if match := re.fullmatch(regex, name):
+        match = re.fullmatch(regex, name)
+        if match:
             files[match["subject"]] = folder / name
     return files
 
@@ -87,7 +88,8 @@ def _read_rows(sheet: Sheet, data: Recordings) -> list[dict[str, str]]:
     ignored = {fold(name) for name in data.ignore}
     rows: list[dict[str, str]] = [{} for _ in sheet.rows]
     for key, name in names.items():
-        if name not in sheet or (fold(name) in ignored and key != "file"):
+        is_ignored = fold(name) in ignored and key != "file"
+        if name not in sheet or is_ignored:
             continue
         column = sheet.text(name, required=key in ("file", "block"))
         for cells, text in zip(rows, column.tolist(), strict=True):
@@ -102,6 +104,7 @@ def _is_pattern(cells: dict[str, str]) -> bool:
 
 
 def read_manifest(data: Recordings) -> list[Recording]:
+    """One recording for each file that the manifest names, with all the rows about it."""
     sheet = read_sheet(data.recordings, "file")
     folder = data.folder or data.recordings.parent
     recordings: dict[Path, Recording] = {}

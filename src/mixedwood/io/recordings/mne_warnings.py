@@ -49,7 +49,8 @@ def reading(path: Path) -> Iterator[list[str]]:
     for warning in caught:
         message = " ".join(str(warning.message).split())
         for pattern, cause in FATAL.items():
-            if found := re.match(pattern, message):
+            found = re.match(pattern, message)
+            if found:
                 raise InputError(f"{path}: {cause.format(*found.groups())}.")
         if not any(re.match(pattern, message) for pattern in HARMLESS):
             remarks.append(f'MNE warns "{message}"')

@@ -43,7 +43,8 @@ def edf_events(header: EdfHeader) -> list[Event]:
         excerpt.write_bytes(content)
         events = _events(mne.read_annotations(excerpt))
     # MNE writes an annotation that concerns some channels once for each, as name@@channel.
-    return list(dict.fromkeys(event._replace(name=event.name.split("@@")[0]) for event in events))
+    without_channels = [event._replace(name=event.name.split("@@")[0]) for event in events]
+    return list(dict.fromkeys(without_channels))
 
 
 def _edf_channel(header: EdfHeader, at: int, is_status: bool = False) -> np.ndarray:
@@ -61,7 +62,8 @@ def _biosemi_pauses(header: EdfHeader) -> list[Event]:
     if not header.is_bdf or header.has_gaps or "Status" not in header.labels:
         return []
     at = header.labels.index("Status")
-    new_epoch = (_edf_channel(header, at, is_status=True).astype(np.int32) & NEW_EPOCH) > 0
+    status = _edf_channel(header, at, is_status=True).astype(np.int32)
+    new_epoch = (status & NEW_EPOCH) > 0
     resumed = 1 + np.flatnonzero(new_epoch[1:] & ~new_epoch[:-1])
     return [Event(sample / header.rate(at), 0.0, "boundary") for sample in resumed.tolist()]
 
@@ -97,7 +99,8 @@ def _read_brainvision(path: Path, wanted: list[str]) -> Signals:
     events = _brainvision_events(header)
     raw = mne.io.read_raw_brainvision(path)
 
-    ends_within_a_sample = header.field("DataFormat") == "BINARY" and header.data_file().stat().st_size % raw.n_times
+    is_binary = header.field("DataFormat") == "BINARY"
+    ends_within_a_sample = is_binary and header.data_file().stat().st_size % raw.n_times != 0
     lacks_samples = int(header.field("DataPoints") or 0) > raw.n_times
     marked_past_the_end = any(event.onset > raw.duration for event in events)
     if ends_within_a_sample or lacks_samples or marked_past_the_end:
@@ -114,6 +117,7 @@ def _read_brainvision(path: Path, wanted: list[str]) -> Signals:
 
 
 def read_signals(path: Path, wanted: list[str]) -> Signals:
+    """The wanted channels in microvolts, each of shape (samples,) at its own rate, and the file's annotations."""
     read = _read_brainvision if is_brainvision(path) else _read_edf
     with reading(path) as warnings:
         signals = read(path, wanted)

@@ -47,6 +47,7 @@ def _trim_slight_overlaps(spans: list[Span]) -> list[Span]:
 
 
 def score(recording: Recording, signals: Signals, data: Recordings) -> Scoring:
+    """Label a recording's time with states, as a sleep scorer would, and set apart the time that is marked as bad."""
     states = {fold(name): state for name, state in data.states.items()}
     length = signals.pieces[-1].end
     scoring = Scoring(remarks=dict.fromkeys(signals.remarks, ""))
@@ -55,7 +56,9 @@ def score(recording: Recording, signals: Signals, data: Recordings) -> Scoring:
         return bool(UNUSABLE.match(tidy(event.name))) and fold(event.name) not in states
 
     def is_wanted(event: Event) -> bool:
-        return fold(event.name) in states if states else not is_bad(event)
+        if states:
+            return fold(event.name) in states
+        return not is_bad(event)
 
     def state_of(event: Event) -> str:
         if event.name in data.states:  # two keys may differ only in letter case
@@ -73,7 +76,8 @@ def score(recording: Recording, signals: Signals, data: Recordings) -> Scoring:
     # Bad time is bad wherever it is marked, and wherever the states come from.
     scoring.bad = [event for events in events_of.values() for event in events if is_bad(event)]
 
-    for source in dict.fromkeys(part.hypnogram for part in recording.parts if not part.state):
+    sources = dict.fromkeys(part.hypnogram for part in recording.parts if not part.state)  # each once, in order
+    for source in sources:
         scoring.wanted += [event for event in events_of[source] if is_wanted(event)]
         scoring.unlisted += [event for event in events_of[source] if not is_wanted(event) and not is_bad(event)]
 

@@ -39,11 +39,16 @@ def _any_matches(column: pa.Array, pattern: str) -> bool:
     return pc.any(pc.match_substring_regex(column, pattern)).as_py()
 
 
+def _all_match(column: pa.Array, pattern: str) -> bool:
+    return pc.all(pc.match_substring_regex(column, pattern)).as_py()
+
+
 class Sheet:
     """The named columns of a table, less its empty rows. Rows are numbered as in a spreadsheet."""
 
     def __init__(self, path: Path, names: list[str], table: pa.Table, rows: np.ndarray, semicolons: bool = False):
-        self.path, self.semicolons = path, semicolons
+        self.path = path
+        self.semicolons = semicolons
         columns = [column if _is_number(column) else _as_text(column) for column in table.columns]
         blank = np.array([_is_blank(column).to_numpy() for column in columns])
         filled = ~blank.all(axis=0)
@@ -90,13 +95,15 @@ class Sheet:
         if required:
             self.refuse(name, _is_blank(column), "the value is missing.")
         words = pc.dictionary_encode(_as_text(column)).combine_chunks()
-        return np.array([tidy(word) for word in words.dictionary.to_pylist()])[np.asarray(words.indices)]
+        distinct = np.array([tidy(word) for word in words.dictionary.to_pylist()])
+        return distinct[np.asarray(words.indices)]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         """(rows, names), all finite."""
         check_limits(self.path, features=len(names), values=len(names) * len(self.rows))
         columns = {name: self.columns[self.find(name)] for name in names}
-        commas = self._has_decimal_commas({name: one for name, one in columns.items() if not _is_number(one)})
+        text_columns = {name: column for name, column in columns.items() if not _is_number(column)}
+        commas = self._has_decimal_commas(text_columns)
         values = np.empty((len(names), len(self.rows)))
         for position, (name, column) in enumerate(columns.items()):
             self.refuse(name, _is_blank(column), "the value is missing.")
@@ -123,7 +130,8 @@ class Sheet:
         first = next(iter(marked))
         if any(_any_matches(column, NUMBER_WITH_POINT) for column in columns.values()):
             self.refuse(first, marked[first], "{} has a comma, but other numbers have a decimal point.")
-        grouped = (pc.match_substring_regex(columns[name].filter(found), THOUSANDS) for name, found in marked.items())
-        if not self.semicolons and all(pc.all(one).as_py() for one in grouped):
+        with_comma = (columns[name].filter(found) for name, found in marked.items())
+        could_be_thousands = all(_all_match(cells, THOUSANDS) for cells in with_comma)
+        if could_be_thousands and not self.semicolons:
             self.refuse(first, marked[first], "the comma in {} could mark decimals or thousands. Use a point.")
         return True

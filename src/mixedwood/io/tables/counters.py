@@ -39,7 +39,9 @@ def _counts_and_restarts(values: np.ndarray) -> bool:
     """As when files are joined that no column tells apart."""
     counts_on = np.diff(values) == 1
     restarts = values[1:] == values[0]
-    return bool((counts_on | restarts).all() and counts_on.sum() >= CONVINCING_STEPS and counts_on.mean() > 0.75)
+    only_counts_or_restarts = (counts_on | restarts).all()
+    mostly_counts = counts_on.sum() >= CONVINCING_STEPS and counts_on.mean() > 0.75
+    return bool(only_counts_or_restarts and mostly_counts)
 
 
 def is_row_counter(values: np.ndarray, keys: Sequence[np.ndarray]) -> bool:

@@ -103,7 +103,9 @@ def _read_delimited(path: Path, column: str, is_feature: IsFeature) -> Sheet:
     for row in ragged:
         if row.text.replace(delimiter, "").strip():
             raise InputError(f"{path}, row {row.number}: {row.actual_columns} cells under {len(names)} columns.")
-    rows = np.setdiff1d(header + 2 + np.arange(len(table) + len(ragged)), [row.number for row in ragged])
+    first_row = header + 2  # spreadsheets count from 1, and the data starts under the header
+    all_rows = first_row + np.arange(len(table) + len(ragged))
+    rows = np.setdiff1d(all_rows, [row.number for row in ragged])
     return Sheet(path, names, table, rows, semicolons=delimiter == ";")
 
 
@@ -124,7 +126,10 @@ def _read_workbook(path: Path, column: str, is_feature: IsFeature) -> Sheet:
     [(name, header)] = found.items()
     names, *rows = pages[name][header:]
     _check_size(path, names, is_feature)
-    table = pa.table({str(at): pa.array([row[at] for row in rows], pa.string()) for at in range(len(names))})
+    columns = {}
+    for position in range(len(names)):
+        columns[str(position)] = pa.array([row[position] for row in rows], pa.string())
+    table = pa.table(columns)
     return Sheet(path, names, table, header + 2 + np.arange(len(rows)))
 
 
@@ -137,7 +142,8 @@ def _read_parquet(path: Path, _column: str, is_feature: IsFeature) -> Sheet:
 
 def read_sheet(path: Path, column: str, is_feature: IsFeature = lambda _: False) -> Sheet:
     """Read the table whose header names `column`."""
-    read = {".xlsx": _read_workbook, ".parquet": _read_parquet}.get(path.suffix.lower(), _read_delimited)
+    readers = {".xlsx": _read_workbook, ".parquet": _read_parquet}
+    read = readers.get(path.suffix.lower(), _read_delimited)
     if not path.is_file():
         raise InputError(f"The file {path} does not exist.")
     check_limits(path, bytes=path.stat().st_size)

@@ -61,10 +61,13 @@ def _segments(
 
 
 def read_table(data: Table, named_classes: Collection[str] = ()) -> Segments:
+    """The segments of a table with one row each. `named_classes` are the config's spellings of the labels."""
     sheet = _read(data.table, data.label, [data.subject, data.block, *data.ignore])
     # The usual name may be absent. Any other was typed on purpose, so its absence is a mistake.
-    has_blocks = (data.block in sheet or data.block != "block") and fold(data.block) not in map(fold, data.ignore)
-    return _segments(sheet, data.label, data.subject, data.block if has_blocks else None, data.ignore, named_classes)
+    expects_blocks = data.block in sheet or data.block != "block"
+    ignores_blocks = fold(data.block) in map(fold, data.ignore)
+    block = data.block if expects_blocks and not ignores_blocks else None
+    return _segments(sheet, data.label, data.subject, block, data.ignore, named_classes)
 
 
 def read_selection_table(path: Path, selection: SelectionTable) -> Segments:
