@@ -10,9 +10,10 @@ import numpy as np
 from cohorts import PUBLIC, REAL, SIMULATED, outcome_of
 from timing import heading, row
 
-from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.parallel.workers import threads
-from mixedwood.strategies import Blend, Individual, Ranked
+from mixedwood.strategies.blend import Blend
+from mixedwood.strategies.individual import Individual
+from mixedwood.strategies.ranked import Ranked
 
 SEEDS, LARGE_SEEDS = range(1, 11), range(1, 4)
 

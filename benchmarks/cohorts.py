@@ -8,8 +8,12 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.forest.task import Task
 from mixedwood.io.settings import Table
 from mixedwood.io.tables.reading import read_table
+from mixedwood.parallel.workers import serial
 from mixedwood.simulate import STATES, SUBJECT_SIZES, simulate_cohort
 
 PUBLIC = Path(os.environ["MIXEDWOOD_DATA"]) if "MIXEDWOOD_DATA" in os.environ else None

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from timing import seconds
 
-from mixedwood.strategies import Recipient
+from mixedwood.strategies.base.search import Recipient
 
 TREES = 100
 

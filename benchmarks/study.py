@@ -14,6 +14,7 @@ from timing import ROOT, command, cores, figure, heading, row, seconds
 from mixedwood.layout import WORKFLOW
 from mixedwood.study.config import read_config
 from mixedwood.study.job_log import FINISHED
+from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
 
 BARE = """

@@ -10,7 +10,8 @@ import plain_forest
 from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
-from mixedwood.forest.forests import Forests
+from mixedwood.forest.ties import draw_tie_order
+from mixedwood.kernel.draws import random_key
 
 
 class SameTrees:

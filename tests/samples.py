@@ -5,6 +5,10 @@ import pandas as pd
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.forest.task import Task
+from mixedwood.parallel.workers import serial
 
 
 def frame(seed=0, sizes=(8, 9, 10, 7), classes=3, features=5, signal=1.0, blocks=3):

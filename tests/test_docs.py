@@ -2,6 +2,7 @@ import doctest
 import re
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -10,7 +11,17 @@ from studies import ROOT
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["estimators.forest", "estimators.mixed_forest", "estimators.jackknifing", "estimators.adaboost", "simulate", "strategies"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "estimators.forest",
+        "estimators.mixed_forest",
+        "estimators.jackknifing",
+        "estimators.adaboost",
+        "simulate",
+        "strategies",
+    ],
+)
 def test_the_examples_in_docstrings_run(name):
     results = doctest.testmod(import_module(f"mixedwood.{name}"))
     assert results.attempted and not results.failed

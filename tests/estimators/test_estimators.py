@@ -21,9 +21,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixedwood import ForestClassifier, MixedForestClassifier, jackknife
-from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.forest import forests
-from mixedwood.strategies import METHODS, Individual, Mixing, Ranked
+from mixedwood.forest.identity import PLAIN
+from mixedwood.strategies import Mixing
+from mixedwood.strategies.individual import Individual
+from mixedwood.strategies.ranked import Ranked
 
 
 def split(table):

@@ -1,4 +1,13 @@
+import numpy as np
+import samples
+
+from mixedwood.evaluation.splitters.block import ByBlock
 from mixedwood.forest import forests as module
+from mixedwood.forest.forests import Forests
+from mixedwood.forest.identity import LeftOut
+from mixedwood.forest.task import Task
+from mixedwood.parallel.workers import serial
+from mixedwood.strategies.blend import ALIGNED
 
 
 def test_a_kept_forest_stands_in_for_no_other(monkeypatch):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import samples
 from scipy.spatial.distance import cdist
 
 from mixedwood.cli import main
-from mixedwood.strategies import METHODS
+from mixedwood.strategies.base.method import METHODS
 from studies import ROOT, SMALL, Folder
 
 pytestmark = pytest.mark.slow
@@ -174,7 +175,7 @@ def test_a_new_method_is_one_file(study, package):
     table, wrong = samples.frame(), 0
     features = table.filter(regex=r"^f\d")
     for (subject, block), held_out in table.groupby(["subject", "block"]):
-        training = table.query("subject == @subject and block != @block")
+        training = table[(table["subject"] == subject) & (table["block"] != block)]
         means = features.loc[training.index].groupby(training["state"]).mean()
         nearest = cdist(features.loc[held_out.index], means).argmin(axis=1)
         wrong += (means.index[nearest] != held_out["state"]).sum()

@@ -10,10 +10,10 @@ import samples
 from plain_jackknife import PlainJackknife, SameTrees
 
 from mixedwood import MixedForestClassifier, jackknife
-from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.kernel.aligning import align, scale_of
 from mixedwood.simulate import simulate_cohort
-from mixedwood.strategies import Blend, Individual
+from mixedwood.strategies.blend import Blend
+from mixedwood.strategies.individual import Individual
 
 
 def plain_align(features, labels, queries):

@@ -1,15 +1,41 @@
 """What every method must do under every splitter. A new one is tested here as soon as its module exists."""
 
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import samples
 from distributed import Client
 
-from mixedwood.selection.options import VERSION
+from mixedwood.data.splits import Split
+from mixedwood.estimators.fitted import FittedMethod
+from mixedwood.estimators.model_file import About, load_model, save_model
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.splitters import SPLITTERS, Splitter
+from mixedwood.forest.task import Task
 from mixedwood.io.files import checksum
+from mixedwood.parallel.dask_clusters import DaskWorkers
+from mixedwood.parallel.workers import serial, threads
+from mixedwood.selection.experiment import Experiment, evaluate, held_out_sets
+from mixedwood.selection.options import DESCRIPTIONS, VERSION, Boosting
+from mixedwood.strategies.base.method import METHODS
+from mixedwood.strategies.base.options import make_method
+from mixedwood.study.cell_content import describe
 
 NEEDED_OPTIONS = {"fixed": {"donors": ["s0", "s2"]}}
 TREES, SEED = 20, 1
 
 # By method and version. If one changes, stored cells no longer match new ones: raise the method's `version`.
 CHECKSUMS = {
+    ("all_others", 1): "cad2f6f15d965b86",
+    ("blend", 1): "5c72b56daf2c2ee6",
+    ("fixed", 1): "2c39388badaadab9",
+    ("global", 1): "86e63465fcb95616",
+    ("individual", 1): "aaeb347477bcc086",
+    ("ranked", 1): "c0e393e262bb2109",
+    ("stepwise", 1): "616a5cf4017172ab",
+    ("selection", 1): "cabfeb7578e9812b",
 }
 
 
@@ -92,7 +118,9 @@ def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, tmp_path
     # With a name, a split of one case has a forest of its own, which can be kept.
     splits = [split._replace(name=(*split.name, "kept")) for split in splitter.splits(cohort)[::5]]
     models = method.fit(Task(cohort, TREES, SEED), splits)
-    about = About(classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()})
+    about = About(
+        classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()}
+    )
     for split, model, (expected, _) in zip(splits, models, predict(name, cohort, splits), strict=True):
         save_model(tmp_path / "model.npz", about, FittedMethod(method, 3, SEED, {"someone": model}))
         _, loaded = load_model(tmp_path / "model.npz")
@@ -139,5 +167,7 @@ def test_the_numbers_of_selection_change_only_with_its_version():
     cohort, options = samples.fixed_cohort(), Boosting(n_features_to_select=2, n_rounds=4, n_repeats=8)
     labels, no_groups = (cohort.labels > 0).astype(int), np.empty(0, str)
     folds = held_out_sets(labels, no_groups, 12, SEED)
-    cells = [evaluate(Experiment(cohort.features, labels, no_groups, one, options, SEED), folds) for one in DESCRIPTIONS]
+    cells = [
+        evaluate(Experiment(cohort.features, labels, no_groups, one, options, SEED), folds) for one in DESCRIPTIONS
+    ]
     assert checksum_of(cells) == CHECKSUMS.get(("selection", VERSION))

@@ -10,12 +10,11 @@ from plain_jackknife import FreshTrees, PlainJackknife, SameTrees
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError
-from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.forest import forests, own_forests
 from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import STATES, simulate_cohort
 from mixedwood.strategies.base.options import make_method
-from mixedwood.study.cells import describe
+from mixedwood.study.cell_content import describe
 
 RESTRICTIONS = {
     "individual": {"strategy": "individual"},

@@ -7,7 +7,9 @@ import samples
 import yaml
 
 from mixedwood.errors import InputError
-from mixedwood.strategies import METHODS
+from mixedwood.io.settings import Recordings, Table
+from mixedwood.parallel.settings import Dask
+from mixedwood.strategies.base.method import METHODS
 from mixedwood.study import config
 from mixedwood.study.config import Config, read_config
 from mixedwood.study.study import Study

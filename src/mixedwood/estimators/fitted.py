@@ -9,7 +9,7 @@ from mixedwood.data.splits import Split
 from mixedwood.errors import InputError, listing
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import Workers
-from mixedwood.strategies.base.method import Method
+from mixedwood.strategies.base.method import Method, Model
 
 
 @dataclass

@@ -19,6 +19,7 @@ from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.growing import LEAF, Trees
 from mixedwood.parallel.workers import serial
 from mixedwood.strategies.base.forest_method import ForestMethod
+from mixedwood.strategies.base.method import Model
 from mixedwood.strategies.base.options import make_method
 
 # Format 1 has only forests, and models that need no more are still written in it. Format 2 adds a method's arrays.

@@ -10,7 +10,7 @@ import numpy as np
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.forest.ballots import count_votes
 from mixedwood.forest.identity import EACH_CASE, ForestId, View
-from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees
+from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees, rank_features
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.pool import assign_trees
 from mixedwood.kernel.voting import cast_ballots

@@ -22,7 +22,7 @@ from mixedwood.forest.task import Task
 from mixedwood.kernel.aligning import Scale, align, scale_of
 from mixedwood.parallel.effort import Effort
 from mixedwood.strategies.base.forest_method import ForestMethod, Mix, truth_by_subject
-from mixedwood.strategies.base.method import Choice
+from mixedwood.strategies.base.method import Choice, Model
 
 ALPHAS = np.arange(11) / 10
 ALPHA_PARTS, DONOR_PARTS = 100, 1000  # weights are rounded to whole parts, so that votes stay exact

@@ -17,7 +17,7 @@ from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.deciding import decide
 from mixedwood.parallel.effort import Effort
 from mixedwood.parallel.workers import Workers
-from mixedwood.strategies.base.method import Choice, Method, Prediction
+from mixedwood.strategies.base.method import Choice, Method, Model, Prediction
 
 
 class Mix(NamedTuple):

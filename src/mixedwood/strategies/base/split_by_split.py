@@ -13,7 +13,7 @@ from mixedwood.data.splits import Split, by_subject
 from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
 from mixedwood.parallel.workers import Workers
-from mixedwood.strategies.base.method import Method, Prediction
+from mixedwood.strategies.base.method import Method, Model, Prediction
 
 Arrays = dict[str, np.ndarray]
 
