@@ -18,6 +18,8 @@ seeds: 3
 
 restrictions:
   individual: {strategy: individual}
+  ensemble: {strategy: ensemble} # the one to recommend
+  lda: {strategy: lda}
   blend: {strategy: blend}
   F9: {strategy: ranked, max_donors: 9, max_alpha: 1.0}
   F3: {strategy: ranked, max_donors: 3, max_alpha: 0.5}
@@ -28,6 +30,7 @@ restrictions:
 # Leave this out for one figure, `errors`, with every problem and restriction.
 figures:
   fig1: {restrictions: [individual, F9, F3, blend]}
+  methods: {restrictions: [individual, F9, lda, ensemble]}
   fig2: {problems: [mentation_wakeful], restrictions: [individual, F3, F2, F1, fixed]}
 
 # Rosa's AdaBoost feature selection. With no `table`, on a simulated one of the paper's shape.

@@ -77,3 +77,13 @@ REAL = {
     "Sleep-EDF, W N1 REM": lambda: public("sleepedf/segments.csv", ["W", "N1", "REM"]),
     "Sleep-EDF, five stages": lambda: public("sleepedf/segments.csv"),
 }
+
+SUITE = {
+    "eegmat": "eegmat/segments.csv",
+    "Sleep-EDF": "sleepedf/segments.csv",
+    "SSVEP": "suite/ssvep_exo.csv",
+    "SAM 40": "suite/sam40.csv",
+    "EMG": "suite/emg_myo.csv",
+    "Speech": "suite/speech_digits.csv",
+    "Motion": "suite/accel_wisdm.csv",
+}

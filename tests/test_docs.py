@@ -14,6 +14,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize(
     "name",
     [
+        "estimators.ensemble",
         "estimators.forest",
         "estimators.mixed_forest",
         "estimators.jackknifing",

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mixedwood.estimators.adaboost import AdaBoostSelector
+    from mixedwood.estimators.ensemble import EnsembleClassifier
     from mixedwood.estimators.forest import ForestClassifier
     from mixedwood.estimators.jackknifing import jackknife
     from mixedwood.estimators.mixed_forest import MixedForestClassifier
 
 __version__ = "0.2.0"
-__all__ = ["AdaBoostSelector", "ForestClassifier", "MixedForestClassifier", "jackknife"]
+__all__ = ["AdaBoostSelector", "EnsembleClassifier", "ForestClassifier", "MixedForestClassifier", "jackknife"]
 
 # Imported on first use: scikit-learn takes a second to load, which no cell job should pay.
 _HOMES = {
     "AdaBoostSelector": "estimators.adaboost",
+    "EnsembleClassifier": "estimators.ensemble",
     "ForestClassifier": "estimators.forest",
     "MixedForestClassifier": "estimators.mixed_forest",
     "jackknife": "estimators.jackknifing",

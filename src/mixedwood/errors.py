@@ -20,6 +20,15 @@ def plain_errors() -> Iterator[None]:
         sys.exit(1)
 
 
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Say in which part of the config an InputError arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     shown = [repr(str(name)) for name in names]
     rest = f" and {len(shown) - most} more" if len(shown) > most else ""
@@ -36,5 +45,7 @@ def check_known(what: str, names: Iterable[object], known: Iterable[str], place:
 def suggest(name: str, known: Iterable[str]) -> str:
     """The closest known name as a question, or else all of them."""
     folded = {str(other).casefold(): str(other) for other in known}
+    if not folded:
+        return "None is taken here."
     close = get_close_matches(name.casefold(), folded, n=1)
     return f"Did you mean {folded[close[0]]!r}?" if close else f"Choose from {listing(folded.values())}."

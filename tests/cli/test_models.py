@@ -68,6 +68,25 @@ def test_signed_numbers_stay_numbers_and_formulas_stay_text():
     assert set(predict(TABLE)["predicted"]) == {"-1", "+1", "'-1+1"}
 
 
+@pytest.mark.parametrize("strategy", ["ensemble", "hierarchical", "svm", "pooled_lda"])
+def test_a_saved_model_of_another_method_predicts_as_the_estimator_does(tmp_path, strategy, capsys):
+    Folder(tmp_path).configure(restrictions={"mine": {"strategy": strategy}})
+    main(["fit", "-o", "model.npz"])
+    model = MixedForestClassifier(20, strategy=strategy, random_state=1)
+    model.fit(FEATURES, TABLE["state"], TABLE["subject"], TABLE["block"])
+    table = TABLE if strategy == "svm" else TABLE.replace("s1", "new")
+    assert predict(table).filter(like="votes_").to_numpy() == pytest.approx(
+        model.predict_proba(FEATURES, table["subject"])
+    )
+    assert ("no cases of 'new'" in capsys.readouterr().out) == (strategy != "svm")
+    arrays = dict(np.load("model.npz"))
+    np.savez(
+        "broken.npz", **{name: array[..., :2] if "logs.logged" in name else array for name, array in arrays.items()}
+    )
+    with pytest.raises(InputError, match="damaged"):
+        load_model(Path("broken.npz"))
+
+
 def test_no_broken_index_reaches_the_kernel():
     arrays, rng = dict(np.load("model.npz")), np.random.default_rng(0)
     splits = np.flatnonzero(arrays["0/0/feature"] >= 0)

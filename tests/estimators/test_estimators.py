@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mixedwood import ForestClassifier, MixedForestClassifier, jackknife
+from mixedwood import EnsembleClassifier, ForestClassifier, MixedForestClassifier, jackknife
 from mixedwood.forest import forests
 from mixedwood.forest.identity import PLAIN
 from mixedwood.strategies import Mixing
@@ -35,7 +35,7 @@ def split(table):
 X, y, subjects = split(samples.frame(sizes=(20, 18, 22, 16), signal=0.7))
 
 
-@parametrize_with_checks([ForestClassifier(101), MixedForestClassifier(101)])
+@parametrize_with_checks([ForestClassifier(101), MixedForestClassifier(101), EnsembleClassifier(101)])
 def test_scikit_learns_contract(estimator, check):
     check(estimator)
 

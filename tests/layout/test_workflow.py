@@ -147,6 +147,7 @@ def test_changed_data_redoes_everything(study):
 def package(study, tmp_path):
     """A copy of mixedwood to edit, on which the study runs."""
     shutil.copytree(ROOT / "src/mixedwood", tmp_path / "release/mixedwood")
+    shutil.copytree(ROOT / "envs", tmp_path / "release/mixedwood/envs")
     study.env["PYTHONPATH"] = str(tmp_path / "release")
     return tmp_path / "release/mixedwood"
 
@@ -222,7 +223,7 @@ def test_a_cut_off_or_foreign_cell_is_made_again_and_a_newer_format_is_refused(s
     assert "all/20/1/F2.json has format 2" in study.snakemake(fails=True)
 
 
-@pytest.mark.parametrize("strategy", sorted(set(METHODS) - {"fixed"}))
+@pytest.mark.parametrize("strategy", sorted(set(METHODS) - {"fixed", "custom"}))
 def test_a_lone_subject_can_be_planned_under_every_strategy(tmp_path, monkeypatch, capsys, strategy):
     monkeypatch.chdir(tmp_path)
     samples.frame(sizes=[9]).to_csv("segments.csv", index=False)

@@ -23,7 +23,16 @@ from mixedwood.strategies.base.method import METHODS
 from mixedwood.strategies.base.options import make_method
 from mixedwood.study.cell_content import describe
 
-NEEDED_OPTIONS = {"fixed": {"donors": ["s0", "s2"]}}
+RESTRICTIONS = {name: {"strategy": name} for name in METHODS} | {
+    "fixed": {"strategy": "fixed", "donors": ["s0", "s2"]},
+    "custom": {"strategy": "custom", "factory": "sklearn.ensemble:ExtraTreesClassifier", "n_estimators": 2},
+    "custom on everyone": {"strategy": "custom", "factory": "sklearn.naive_bayes:GaussianNB", "fit_to": "everyone"},
+    "blend, selected": {"strategy": "blend", "select": {"n_features_to_select": 2, "n_rounds": 3, "n_repeats": 8}},
+    "hierarchical, selected": {
+        "strategy": "hierarchical",
+        "select": {"n_features_to_select": 3, "fit_to": "everyone", "n_repeats": 8},
+    },
+}
 TREES, SEED = 20, 1
 
 # By method and version. If one changes, stored cells no longer match new ones: raise the method's `version`.
@@ -35,6 +44,16 @@ CHECKSUMS = {
     ("individual", 1): "aaeb347477bcc086",
     ("ranked", 1): "c0e393e262bb2109",
     ("stepwise", 1): "616a5cf4017172ab",
+    ("custom", 1): "7dde6aef01f7e9bc",
+    ("ensemble", 1): "0538e591f524d020",
+    ("hierarchical", 1): "feb29950ae49908c",
+    ("lda", 1): "a78fbefd7124c9fa",
+    ("logistic", 1): "8ab607fc2ea08f9e",
+    ("pooled_lda", 1): "1ee7d9274a705650",
+    ("svm", 1): "6fae6e4228fc9522",
+    ("custom on everyone", 1): "a8935689da5a698c",
+    ("blend, selected", 1001): "02fde220567e29bb",
+    ("hierarchical, selected", 1001): "c30f4620bf3f65fd",
     ("selection", 1): "cabfeb7578e9812b",
 }
 
@@ -51,12 +70,12 @@ class Overlapping(Splitter):
 
 
 ALL_SPLITTERS = {name: splitter() for name, splitter in SPLITTERS.items()} | {"overlapping": Overlapping()}
-every_method = pytest.mark.parametrize("name", list(METHODS))
+every_method = pytest.mark.parametrize("name", RESTRICTIONS)
 every_splitter = pytest.mark.parametrize("splitter", ALL_SPLITTERS.values(), ids=ALL_SPLITTERS)
 
 
 def method_named(name):
-    return make_method({"strategy": name, **NEEDED_OPTIONS.get(name, {})})
+    return make_method(RESTRICTIONS[name])
 
 
 def predict(name, cohort, splits, workers=serial, trees=TREES, seed=SEED):
@@ -122,8 +141,10 @@ def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, tmp_path
         classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()}
     )
     for split, model, (expected, _) in zip(splits, models, predict(name, cohort, splits), strict=True):
-        save_model(tmp_path / "model.npz", about, FittedMethod(method, 3, SEED, {"someone": model}))
-        _, loaded = load_model(tmp_path / "model.npz")
+        loaded = FittedMethod(method, 3, SEED, {"someone": model})
+        if model.estimator is None:
+            save_model(tmp_path / "model.npz", about, loaded)
+            _, loaded = load_model(tmp_path / "model.npz")
         features = cohort.features[split.held_out_cases(cohort)]
         assert loaded.votes(features, np.full(len(features), "someone"), serial) == pytest.approx(np.array(expected))
 
@@ -143,6 +164,18 @@ def test_a_thin_cohort_is_predicted(name, sizes):
     cohort = samples.cohort(sizes=sizes, classes=2)
     outcome = samples.outcome(cohort, method_named(name), "case", TREES, SEED)
     assert outcome.votes.sum(axis=1) == pytest.approx(np.ones(sum(sizes)))
+
+
+@every_method
+def test_a_method_that_needs_no_own_cases_predicts_a_newcomer_as_their_split_would(name):
+    method, table = method_named(name), samples.frame()
+    without_them = samples.cohort_of(table[table["subject"] != "s3"])
+    model = method.fit_newcomer(Task(without_them, TREES, SEED))
+    assert (model is None) == method.needs_own_cases
+    if model and "select" not in method.options():  # its draws are keyed on the split
+        cohort, cases = samples.cohort_of(table), np.arange(7)
+        [(expected, _)] = predict(name, cohort, [Split(3, cases, cases, ("all",))])
+        assert method.votes(model, cohort.features[-7:], serial) == pytest.approx(np.array(expected))
 
 
 def test_a_case_that_is_held_out_twice_counts_twice(cohort):

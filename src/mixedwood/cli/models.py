@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mixedwood.data.validation import ForestSize, validate
-from mixedwood.errors import InputError, check_known, listing
+from mixedwood.errors import InputError, check_known, listing, naming
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.model_file import About, load_model, save_model
 from mixedwood.forest.task import Task
@@ -45,7 +45,10 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
     size = max(config.forest_sizes) if size is None else validate(ForestSize, size, "--forest-size")
     method = config.restrictions[restriction]
     fitted = FittedMethod(method, len(cohort.classes), seed)
-    fitted.enrol(Task(cohort, size, seed, threads(config.threads)), cohort.everyone)
+    task = Task(cohort, size, seed, threads(config.threads))
+    with naming(f"restrictions.{restriction}"):
+        fitted.enrol(task, cohort.everyone)
+        fitted.newcomer = method.fit_newcomer(task)
     about = About(
         classes=cohort.classes,
         features=study.segments.feature_names.tolist(),
@@ -74,4 +77,6 @@ def predict(model_file: Path, table: Path, output: Path, subject: str | None) ->
     predicted = np.array(about.classes)[winners_of_new_rows(votes, features, fitted.seed)]
     shares = pd.DataFrame(votes / votes.sum(axis=1, keepdims=True), columns=[f"votes_{name}" for name in about.classes])
     write_csv(output, pd.DataFrame({"row": sheet.rows, "subject": subjects, "predicted": predicted}).join(shares))
-    return f"Wrote {len(votes)} rows to {output}."
+    strangers = fitted.strangers(subjects)
+    note = f" The model has no cases of {listing(strangers)}, so it went by the other subjects." if strangers else ""
+    return f"Wrote {len(votes)} rows to {output}.{note}"

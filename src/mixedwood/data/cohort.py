@@ -45,6 +45,11 @@ class Cohort:
         return np.diff(self.starts)
 
     @cached_property
+    def has_blocks(self) -> bool:
+        """Whether any subject has more than one."""
+        return any(len(set(self.blocks[self.span(subject)])) > 1 for subject in self.everyone)
+
+    @cached_property
     def subject_of_case(self) -> np.ndarray:
         return np.repeat(self.everyone, self.sizes)
 

@@ -40,6 +40,10 @@ class Split(NamedTuple):
     def is_leave_one_out(self) -> bool:
         return len(self.unseen) == 1 and not self.name
 
+    def has_own_cases(self, cohort: Cohort) -> bool:
+        """Whether any of the subject's are left to learn from."""
+        return len(self.unseen) < cohort.sizes[self.subject]
+
     def held_out_cases(self, cohort: Cohort) -> np.ndarray:
         """As positions in the cohort."""
         return cohort.starts[self.subject] + self.held_out
@@ -48,6 +52,19 @@ class Split(NamedTuple):
         """The positions in the cohort that may be learnt from, among these subjects' cases or else the split's own."""
         cases = cohort.cases([self.subject] if subjects is None else subjects)
         return np.setdiff1d(cases, cohort.starts[self.subject] + self.unseen, assume_unique=True)
+
+
+def leave_one_case_out(cohort: Cohort, subject: int) -> list[Split]:
+    return [Split(subject, held_out=case, unseen=case) for case in np.arange(cohort.sizes[subject]).reshape(-1, 1)]
+
+
+def leave_one_block_out(cohort: Cohort, subject: int) -> list[Split]:
+    blocks, block_of_case = np.unique(cohort.blocks[cohort.span(subject)], return_inverse=True)
+    splits = []
+    for number, block in enumerate(blocks.tolist()):
+        cases = np.flatnonzero(block_of_case == number)
+        splits.append(Split(subject, held_out=cases, unseen=cases, name=(block,)))
+    return splits
 
 
 def by_subject(splits: Sequence[Split]) -> dict[int, list[int]]:

@@ -19,6 +19,7 @@ from mixedwood.evaluation.cross_validation import Outcome, cross_validate
 from mixedwood.evaluation.splitters import choose_splitter
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import Workers, listening
+from mixedwood.strategies.base.method import Method
 from mixedwood.strategies.base.options import make_method
 
 QUIET_SECONDS = 2
@@ -75,7 +76,7 @@ def jackknife(
     blocks: Any = None,
     hold_out: str | None = None,
     classes: Sequence[Any] | None = None,
-    strategy: str = "blend",
+    strategy: str | Method = "blend",
     n_estimators: int = 500,
     random_state: Any = None,
     n_jobs: int | None = None,
@@ -97,7 +98,8 @@ def jackknife(
         What one fold holds out. By default a block if there are any.
     classes : sequence, optional
         Picks and orders the classes, as a study's problem does.
-    strategy : str, default="blend"
+    strategy : str or Mixing, default="blend"
+        As in a study's restriction, or an instance of a strategy of your own. "ensemble" is the one to recommend.
     n_estimators : int, default=500
         The trees of each forest.
     random_state : int, RandomState or None, default=None
@@ -109,7 +111,7 @@ def jackknife(
     progress : bool, default=True
         Whether a run of more than two seconds shows a bar.
     **options
-        The strategy's.
+        The other keys of the restriction. Here a `factory` may also be a function or a classifier itself.
 
     Returns
     -------

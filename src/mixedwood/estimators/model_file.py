@@ -13,17 +13,19 @@ from pydantic import BaseModel, Field
 
 from mixedwood.errors import InputError
 from mixedwood.estimators.fitted import FittedMethod
-from mixedwood.forest.mixture import Mixture
+from mixedwood.forest.mixture import Forest, Mixture
 from mixedwood.io.files import atomic
 from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.growing import LEAF, Trees
 from mixedwood.parallel.workers import serial
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.forest_method import ForestMethod
-from mixedwood.strategies.base.method import Model
+from mixedwood.strategies.base.method import Method, Model
 from mixedwood.strategies.base.options import make_method
 
 # Format 1 has only forests, and models that need no more are still written in it. Format 2 adds a method's arrays.
 FORMATS = (1, 2)
+NEWCOMER = ""  # stands for anyone else; no table has a subject without a name
 DTYPES = (np.int64, np.int32, np.float64, np.int32)  # of the fields of Trees
 
 
@@ -53,9 +55,17 @@ class _Header(BaseModel):
 def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
     choices, scales, forests = {}, {}, {}
     arrays: dict[str, Any] = {}
-    for number, (subject, model) in enumerate(fitted.models.items()):
+    models = fitted.models | ({NEWCOMER: fitted.newcomer} if fitted.newcomer else {})
+    for number, (subject, model) in enumerate(models.items()):
+        if model.estimator is not None or (model.arrays and "factory" in about.origin["restriction"]):
+            raise InputError(
+                "A classifier of your own needs its code to predict, and a model file holds and runs none. "
+                "Fit it in Python, with MixedForestClassifier."
+            )
         choices[subject] = _Subject(model.donors, model.alpha, model.mixture.weights if model.mixture else {})
         arrays |= {f"arrays/{number}/{name}": array for name, array in model.arrays.items()}
+        if model.columns is not None:
+            arrays[f"columns/{number}"] = model.columns
         if model.mixture:
             forests.update(model.mixture.forests)
             if model.mixture.scale:
@@ -93,50 +103,64 @@ def _read_trees(arrays: Mapping[str, np.ndarray], place: str, about: About) -> T
     return trees
 
 
-def _read_scale(arrays: Mapping[str, np.ndarray], place: str, about: About) -> Scale:
+def _read_scale(arrays: Mapping[str, np.ndarray], place: str, width: int) -> Scale:
     scale = Scale(*(arrays[f"{place}/{name}"] for name in Scale._fields))
     features, cases = scale.values.shape
-    fits = features == len(about.features) and scale.below.shape == (features, cases + 1)
+    fits = features == width and scale.below.shape == (features, cases + 1)
     if not fits or any(array.dtype != np.float64 for array in scale):
         raise ValueError("a subject's scale is broken")
     return scale
 
 
-def _read_mixtures(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str, Mixture]:
-    about = header.about
-    scales = {name: _read_scale(arrays, f"scales/{number}", about) for number, name in enumerate(header.scales)}
-    forests, last_column = {}, {}
-    for number, (name, batches) in enumerate(header.forests.items()):
-        forests[name] = [_read_trees(arrays, f"{number}/{batch}", about) for batch in range(batches)]
-        last_column[name] = max(trees.feature.max() for trees in forests[name])
-    mixtures = {}
-    for subject, (_, _, weights) in header.choices.items():
-        columns = len(about.features) * (2 if subject in scales else 1)
-        if any(last_column[name] >= columns for name in weights):
-            raise ValueError("a subject's forests need columns that are not there")
-        if weights:
-            used = {name: forests[name] for name in weights}
-            mixtures[subject] = Mixture(used, weights, len(about.classes), scales.get(subject))
-    return mixtures
+def _read_forests(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str, Forest]:
+    return {
+        name: [_read_trees(arrays, f"{number}/{batch}", header.about) for batch in range(batches)]
+        for number, (name, batches) in enumerate(header.forests.items())
+    }
 
 
-def _read(arrays: Mapping[str, np.ndarray], header: _Header) -> FittedMethod:
-    mixtures = _read_mixtures(arrays, header)
-    own_arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+def _read_models(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str, Model]:
+    forests = _read_forests(arrays, header)
+    last_column = {name: max(trees.feature.max() for trees in forest) for name, forest in forests.items()}
+    own_arrays: dict[int, Arrays] = defaultdict(dict)
     for key in arrays:
         if key.startswith("arrays/"):
             _, owner, name = key.split("/", 2)
-            own_arrays[owner][name] = arrays[key]
+            own_arrays[int(owner)][name] = arrays[key]
+
+    models = {}
+    for number, (subject, (donors, alpha, weights)) in enumerate(header.choices.items()):
+        columns = arrays.get(f"columns/{number}")
+        if columns is not None and columns.ndim != 1:
+            raise ValueError("a subject's columns are broken")
+        width, scale, mixture = len(header.about.features if columns is None else columns), None, None
+        if subject in header.scales:
+            scale = _read_scale(arrays, f"scales/{header.scales.index(subject)}", width)
+            width *= 2
+        if any(last_column[name] >= width for name in weights):
+            raise ValueError("a subject's forests need columns that are not there")
+        if weights:
+            mixture = Mixture({name: forests[name] for name in weights}, weights, len(header.about.classes), scale)
+        models[subject] = Model(own_arrays[number], mixture, donors, alpha, columns)
+    return models
+
+
+def _read(arrays: Mapping[str, np.ndarray], header: _Header) -> FittedMethod:
+    models = _read_models(arrays, header)
     # Forests vote alike whichever method chose them, so that method need not be installed.
-    method = ForestMethod() if header.format == 1 else make_method(header.about.origin["restriction"])
+    method: Method = ForestMethod()
+    if any(model.arrays for model in models.values()):
+        restriction = header.about.origin["restriction"]
+        if "factory" in restriction:
+            raise InputError("it names a factory, and loading a model runs no code.")
+        method = make_method(restriction)
     fitted = FittedMethod(method, len(header.about.classes), header.seed)
-    for number, (subject, (donors, alpha, _)) in enumerate(header.choices.items()):
-        if method.uses_trees and subject not in mixtures:
-            raise ValueError("a subject has no forest")
-        fitted.models[subject] = Model(own_arrays[str(number)], mixtures.get(subject), donors, alpha)
-    if header.format > 1:  # arrays of the wrong shape fail here, and not on the user's rows
-        subjects = np.array(list(fitted.models))
-        fitted.votes(np.ones((len(subjects), len(header.about.features))), subjects, serial)
+    for model in models.values():  # arrays of the wrong shape fail here, and not on the user's rows
+        votes = fitted.votes_of(model, np.ones((1, len(header.about.features))), serial)
+        if votes.shape != (1, fitted.classes):
+            raise ValueError("its arrays do not fit its classes")
+    fitted.newcomer = models.pop(NEWCOMER, None)
+    fitted.models = models
     return fitted
 
 
@@ -148,7 +172,7 @@ def load_model(path: Path) -> tuple[About, FittedMethod]:
                 header = _Header.model_validate(content)
                 return header.about, _read(arrays, header)
     except InputError as error:
-        raise InputError(f"The model {path} needs a strategy that is not here: {error}") from error
+        raise InputError(f"The model {path} cannot be loaded: {error}") from error
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, EOFError, BadZipFile, ZlibError) as error:

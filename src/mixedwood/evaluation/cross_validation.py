@@ -30,7 +30,7 @@ def cross_validate(task: Task, method: Method, splits: Sequence[Split]) -> Outco
     votes = np.concatenate([prediction.votes for prediction in predictions])
     totals = votes.sum(axis=1, keepdims=True)
     if not (np.isfinite(votes).all() and (votes >= 0).all() and totals.all()):
-        raise InputError(f"The strategy {method.name!r} gave votes that are missing, negative or all zero.")
+        raise InputError("The method gave votes that are missing, negative or all zero.")
 
     # A method that draws nothing has one result for all seeds, its ties included.
     tie_order = task.tie_order if method.uses_seed else draw_tie_order(task.cohort, seed=0)

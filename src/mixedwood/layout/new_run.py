@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mixedwood.errors import plain_errors
 from mixedwood.io.files import checksum, write_text
 from mixedwood.layout.run import RUNS, RuleSettings, Run, cost_name
 from mixedwood.study.cells import Cell
@@ -77,7 +78,8 @@ class NewRun(Run):
         return {cell.path(self.config.results) for cell in cells} | set(map(str, self.tidying.current))
 
     def cost(self, cell: Cell) -> Cost:
-        return self.study.cost(cell)
+        with plain_errors():
+            return self.study.cost(cell)
 
     def cell_files(self, also_finished: bool) -> list[str]:
         """A misplaced cell is never listed, since it is the `tidy` job that brings it."""

@@ -1,12 +1,21 @@
 """What cross-validating a protocol costs. benchmarks/estimates.py checks this against real jobs."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from mixedwood.data.segments import Segments
 from mixedwood.parallel.effort import Effort
 from mixedwood.selection.options import Boosting
+
+
+def _eight_fits_seconds(cases: float, features: float, rounds: int) -> float:
+    return 3e-5 + 1.5e-9 * rounds * cases * (0.6 * features + 25)
+
+
+def rosa_seconds(cases: float, features: int, options: Boosting) -> float:
+    return math.ceil(options.n_repeats / 8) * _eight_fits_seconds(cases, features, options.n_rounds)
 
 
 def selection_effort(segments: Segments, protocol: str, options: Boosting, max_folds: int) -> Effort:
@@ -16,10 +25,8 @@ def selection_effort(segments: Segments, protocol: str, options: Boosting, max_f
     folds = groups or min(math.prod(class_sizes.tolist()), max_folds)
     kept = min(options.n_features_to_select, features)
 
-    def eight_fits(columns: float) -> float:
-        return 3e-5 + 1.5e-9 * options.n_rounds * cases * (0.6 * columns + 25)
-
-    rosa = math.ceil(options.n_repeats / 8) * eight_fits(features)
+    eight_fits = partial(_eight_fits_seconds, cases, rounds=options.n_rounds)
+    rosa = rosa_seconds(cases, features, options)
     selecting = {
         "all_features": eight_fits(features),
         "paper": rosa / folds,

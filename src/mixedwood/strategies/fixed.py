@@ -8,6 +8,7 @@ from annotated_types import MinLen
 
 from mixedwood.errors import check_known
 from mixedwood.strategies import Mixing, group
+from mixedwood.strategies.base.method import Method
 from mixedwood.strategies.base.search import Proposals, Recipient
 
 
@@ -18,11 +19,11 @@ class Fixed(Mixing):
     donors: Annotated[tuple[str, ...], MinLen(1)]
 
     @classmethod
-    def tidy_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+    def from_options(cls, options: Mapping[str, Any]) -> Method:
         donors = options.get("donors")
         if isinstance(donors, Iterable) and not isinstance(donors, str | Mapping):
-            return options | {"donors": sorted(set(map(str, donors)))}
-        return options
+            options = {**options, "donors": sorted(set(map(str, donors)))}
+        return super().from_options(options)
 
     def check(self, subjects: list[str], place: str = "") -> None:
         check_known("donor", self.donors, subjects, place)

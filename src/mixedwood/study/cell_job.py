@@ -12,6 +12,7 @@ import numpy as np
 from mixedwood import __version__
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.errors import naming
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest.task import Task
@@ -20,7 +21,7 @@ from mixedwood.io.segments_file import load_segments
 from mixedwood.kernel.jit import CACHE
 from mixedwood.parallel.workers import Workers, serial, threads
 from mixedwood.simulate import simulate_cohort
-from mixedwood.strategies.base.method import method_of
+from mixedwood.strategies.base.options import method_of
 from mixedwood.study.cell_content import describe
 from mixedwood.study.cells import FORMAT, cell_key
 from mixedwood.study.job_log import announce_cell, sign_off
@@ -94,7 +95,8 @@ def make_cell(
             _compile_once(_compile_forests)
     versions = {"mixedwood": __version__, "numpy": np.__version__, "numba": numba.__version__}
     with running as workers:
-        results = compute(load_segments(segments), recipe, workers, **place)
+        with naming(output.stem):  # the restriction or the protocol
+            results = compute(load_segments(segments), recipe, workers, **place)
         content = {"format": FORMAT, "versions": versions, "recipe": recipe, "place": place, **results}
         write_text(output, json.dumps(content, separators=(",", ":")))
     sign_off()

@@ -39,6 +39,8 @@ def gather_inputs(config: Config, config_files: Sequence[Path] = ()) -> Inputs:
         files += [config.data.table, sidecar_of(config.data.table)]
     elif config.restrictions:
         datasets[FOREST_DATA] = simulate_cohort()
+    for method in config.restrictions.values():
+        files += method.input_files()
     for name, selection in config.selection.items():
         datasets[selection_dataset(name)] = read_selection_data(name, selection)
         if selection.table:

@@ -16,7 +16,7 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
-from mixedwood.errors import InputError, check_known
+from mixedwood.errors import InputError, check_known, naming
 from mixedwood.evaluation.splitters import choose_splitter
 from mixedwood.io.files import checksum, is_one_of, write_text
 from mixedwood.io.segments_file import load_segments, save_segments
@@ -139,7 +139,8 @@ class Study:
             return selection_effort(segments, cell.protocol, selection.boosting(), selection.max_folds)
         cohort, splits = self.cohort(cell.problem), self.splits(cell.problem)
         writing_the_cell = Effort(bytes=4000 * len(splits) + 500 * len(cohort.labels))
-        return self.config.restrictions[cell.restriction].effort(cohort, splits) + writing_the_cell
+        with naming(f"restrictions.{cell.restriction}"):
+            return self.config.restrictions[cell.restriction].effort(cohort, splits) + writing_the_cell
 
     def cost(self, cell: Cell) -> Cost:
         if cell.recipe not in self._efforts:

@@ -1,9 +1,7 @@
 """Hold out one block of one subject at a time: a run, a night, a stretch of time."""
 
-import numpy as np
-
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.splits import Split, leave_one_block_out
 from mixedwood.errors import InputError, listing
 from mixedwood.evaluation.splitters import Splitter
 
@@ -17,12 +15,10 @@ class ByBlock(Splitter):
             raise InputError("hold_out is 'block', but the data has no blocks. Give a block column, or use 'case'.")
         splits, with_one_block = [], []
         for subject, name in enumerate(cohort.subjects):
-            blocks, block_of_case = np.unique(cohort.blocks[cohort.span(subject)], return_inverse=True)
-            if len(blocks) == 1:
+            own_splits = leave_one_block_out(cohort, subject)
+            if len(own_splits) == 1:
                 with_one_block.append(name)
-            for number, block in enumerate(blocks.tolist()):
-                cases = np.flatnonzero(block_of_case == number)
-                splits.append(Split(subject, held_out=cases, unseen=cases, name=(block,)))
+            splits += own_splits
         if with_one_block:
             raise InputError(
                 f"Holding out a block leaves nothing to train on for a subject with a single block: "

@@ -1,9 +1,7 @@
 """Hold out one case at a time: the paper's jackknife."""
 
-import numpy as np
-
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.splits import Split, leave_one_case_out
 from mixedwood.evaluation.splitters import Splitter
 
 
@@ -15,11 +13,7 @@ class ByCase(Splitter):
     )
 
     def splits(self, cohort: Cohort) -> list[Split]:
-        splits = []
-        for subject, size in enumerate(cohort.sizes):
-            for case in np.arange(size).reshape(-1, 1):
-                splits.append(Split(subject, held_out=case, unseen=case))
-        return splits
+        return [split for subject in cohort.everyone for split in leave_one_case_out(cohort, subject)]
 
     def describe(self, cohort: Cohort, split: Split) -> str:
         [case] = split.held_out_cases(cohort)

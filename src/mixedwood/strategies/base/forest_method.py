@@ -109,7 +109,8 @@ class ForestMethod(Method):
         return Model(mixture=mixture, donors=task.cohort.names(mix.choice.donors), alpha=mix.choice.alpha)
 
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        assert model.mixture is not None
+        if model.mixture is None:
+            raise ValueError("the model has no forest")
         return model.mixture.votes(features, workers)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.data.splits import Split
+from mixedwood.errors import InputError, check_known, listing
 from mixedwood.forest.mixture import Mixture
 from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
@@ -16,6 +18,9 @@ from mixedwood.parallel.workers import Workers
 from mixedwood.registry import Registry
 
 METHODS: Registry[type["Method"]] = Registry("mixedwood.strategies")
+
+
+FitTo = Literal["subject", "everyone"]  # whose cases something is fitted to
 
 
 class Choice(NamedTuple):
@@ -39,12 +44,14 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    """One subject's fitted model. It holds numbers and no code, so that a file can store it."""
+    """One subject's fitted model. A file can store all of it but an `estimator`."""
 
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     mixture: Mixture | None = None
     donors: tuple[str, ...] = ()
     alpha: float | None = None
+    columns: np.ndarray | None = None  # the features that it reads, if not all
+    estimator: Any = None  # a user's own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +67,8 @@ class Method(ABC):
         Raise it with any change to the method's numbers. Studies then redo its cells, and no others.
     uses_trees, uses_seed : bool
         Whether the numbers depend on the forest size, and on the seed. A study runs only the cells that can differ.
+    needs_own_cases : bool
+        False if it can predict a subject from the others alone. It then has a `fit_newcomer`.
     is_baseline : bool
         Whether the report should test the other methods against this one.
     donors_note : str
@@ -67,11 +76,12 @@ class Method(ABC):
     """
 
     name: ClassVar[str]
-    version: ClassVar[int] = 1
-    uses_trees: ClassVar[bool] = False
-    uses_seed: ClassVar[bool] = False
-    is_baseline: ClassVar[bool] = False
-    donors_note: ClassVar[str] = ""
+    version = 1
+    uses_trees = False
+    uses_seed = False
+    needs_own_cases = True
+    is_baseline = False
+    donors_note = ""
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -85,6 +95,10 @@ class Method(ABC):
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         """One model for each split, which votes on its held-out cases as `predict` does."""
 
+    def fit_newcomer(self, task: Task) -> Model | None:
+        """The model for a person who has given no case, if the method has one."""
+        return None
+
     @abstractmethod
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
         """(rows, classes), from features of shape (rows, features)."""
@@ -97,13 +111,25 @@ class Method(ABC):
         """Raise an InputError if the options do not fit these subjects."""
 
     @classmethod
-    def tidy_options(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """The options as the user gave them, brought into one form before their types are checked."""
-        return options
+    def from_options(cls, options: Mapping[str, Any]) -> "Method":
+        """Check the options as a user gave them."""
+        from mixedwood.data.validation import validate  # pydantic is slow to import, and a job has checked ones
+
+        known = option_names(cls)
+        for key in options:
+            takers = [] if key in known else [name for name, other in METHODS.items() if key in option_names(other)]
+            if takers and hasattr(cls, "name"):
+                raise InputError(f"unknown key {key!r} for the strategy {cls.name!r}. It goes with {listing(takers)}.")
+            check_known("key", [key], ["strategy", "select", *known])
+        return validate(cls, options)
 
     def options(self) -> dict[str, Any]:
         """The restriction as a config would give it, with every default filled in."""
         return {"strategy": self.name, **asdict(self)}
+
+    def input_files(self) -> list[Path]:
+        """Those of the user's that it reads."""
+        return []
 
     def limits(self) -> list[str]:
         """The options that a figure's legend should show."""
@@ -112,9 +138,3 @@ class Method(ABC):
 
 def option_names(*methods: type[Method]) -> list[str]:
     return [option.name for method in methods for option in fields(method)]
-
-
-def method_of(options: Mapping[str, Any]) -> Method:
-    """The method whose `options()` these are. They are not checked again."""
-    given = dict(options)
-    return METHODS[given.pop("strategy")](**given)

@@ -1,33 +1,36 @@
-"""Make a method from a restriction, as a user gives it."""
+"""Make a method from a restriction."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from mixedwood.data.validation import validate
-from mixedwood.errors import InputError, check_known, listing
+from mixedwood.errors import InputError, check_known
 from mixedwood.strategies.base.method import METHODS, Method, option_names
 
 
-def _refuse_unknown_options(name: str, options: Mapping[str, Any]) -> None:
-    known = ["strategy", *option_names(METHODS[name])]
-    for key in options:
-        if key in known:
-            continue
-        takers = [other for other, method in METHODS.items() if key in option_names(method)]
-        if takers:
-            raise InputError(f"unknown key {key!r} for the strategy {name!r}. It goes with {listing(takers)}.")
-        check_known("key", [key], known)
-
-
 def make_method(options: object) -> Method:
-    """A checked method from a restriction such as {"strategy": "ranked", "max_donors": 3}."""
+    """A checked method from a restriction as a user gives it, such as {"strategy": "ranked", "max_donors": 3}."""
     if not isinstance(options, Mapping) or "strategy" not in options:
         keys = options if isinstance(options, Mapping) else []
-        check_known("key", keys, ["strategy", *option_names(*METHODS.values())])
+        check_known("key", keys, ["strategy", "select", *option_names(*METHODS.values())])
         raise InputError("a restriction needs a strategy, as in {strategy: ranked}.")
-    name = str(options["strategy"])
-    if name not in METHODS:
-        check_known("strategy", [name], METHODS)
-    _refuse_unknown_options(name, options)
-    given = {key: value for key, value in options.items() if key != "strategy"}
-    return validate(METHODS[name], METHODS[name].tidy_options(given))
+    given = dict(options)
+    strategy, select = given.pop("strategy"), given.pop("select", None)
+    if isinstance(strategy, Method):  # from Python
+        check_known("key", given, ["select"], "the strategy has its options already")
+        method = strategy
+    else:
+        if str(strategy) not in METHODS:
+            check_known("strategy", [str(strategy)], METHODS)
+        method = METHODS[strategy].from_options(given)
+    if select is None:
+        return method
+    from mixedwood.strategies.base.selecting import Selecting, read_selection  # it loads the booster's kernel
+
+    return Selecting(method, read_selection(select))
+
+
+def method_of(options: Mapping[str, Any]) -> Method:
+    """The method whose `options()` these are. Plain ones are not checked again, which spares a job an import."""
+    given = dict(options)
+    kind = METHODS[given.pop("strategy")]
+    return kind(**given) if given.keys() == set(option_names(kind)) else make_method(options)

@@ -1,21 +1,19 @@
 """The base of a method that learns a few arrays from each split."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, by_subject
+from mixedwood.data.splits import Split
 from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
 from mixedwood.parallel.workers import Workers
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Method, Model, Prediction
-
-Arrays = dict[str, np.ndarray]
+from mixedwood.strategies.base.sharing import share_splits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,34 +28,30 @@ class SplitBySplit(Method):
     def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
         """Votes of shape (rows, classes), none below 0, from features of shape (rows, features)."""
 
-    def learn_for_subject(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
-        """The splits of one subject. Override this to share work between them."""
+    def team_of(self, subject: int) -> int:
+        """The splits of one team go to one worker."""
+        return subject
+
+    def learn_for_team(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
+        """Override this to share work between a team's splits."""
         return (self.learn(cohort, split) for split in splits)
 
-    def _fit_subject(self, cohort: Cohort, splits: Sequence[Split]) -> list[Model]:
-        return [Model(arrays) for arrays in self.learn_for_subject(cohort, splits)]
+    def _fit_team(self, cohort: Cohort, splits: Sequence[Split]) -> list[Model]:
+        return [Model(arrays) for arrays in self.learn_for_team(cohort, splits)]
 
-    def _predict_subject(self, cohort: Cohort, splits: Sequence[Split]) -> list[Prediction]:
+    def _predict_team(self, cohort: Cohort, splits: Sequence[Split]) -> list[Prediction]:
         return [
             Prediction(self.apply(arrays, cohort.features[split.held_out_cases(cohort)]))
-            for split, arrays in zip(splits, self.learn_for_subject(cohort, splits), strict=True)
+            for split, arrays in zip(splits, self.learn_for_team(cohort, splits), strict=True)
         ]
 
-    def _for_each_subject(self, work: Callable[..., list], task: Task, splits: Sequence[Split]) -> list:
-        groups = list(by_subject(splits).values())
-        jobs = [([splits[position] for position in positions],) for positions in groups]
-        results: dict[int, Any] = {}
-        # BLAS sums in another order on more threads, and would compete with the workers for the cores.
-        with threadpool_limits(1, "blas"):
-            for positions, part in zip(groups, task.workers(work, task.cohort, jobs), strict=True):
-                results.update(zip(positions, part, strict=True))
-        return [results[position] for position in range(len(splits))]
-
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
-        return self._for_each_subject(self._predict_subject, task, splits)
+        teams = [self.team_of(split.subject) for split in splits]
+        return share_splits(task.workers, self._predict_team, task.cohort, splits, teams)
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
-        return self._for_each_subject(self._fit_subject, task, splits)
+        teams = [self.team_of(split.subject) for split in splits]
+        return share_splits(task.workers, self._fit_team, task.cohort, splits, teams)
 
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
         return self.apply(model.arrays, features)

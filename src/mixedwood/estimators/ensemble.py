@@ -1,0 +1,64 @@
+"""The recommended method as a scikit-learn classifier."""
+
+from typing import Any
+
+from mixedwood.estimators.per_subject import PerSubjectClassifier
+from mixedwood.strategies.base.method import Method
+from mixedwood.strategies.ensemble import Ensemble
+
+
+class EnsembleClassifier(PerSubjectClassifier):
+    """For each subject, a hierarchical Gaussian model [1]_ that borrows from the others, with their own forest.
+
+    It has nothing to tune:
+
+        log p(class) = log share + w₁ linear evidence + w₂ quadratic evidence + w₃ forest evidence + a constant,
+
+    with the weights learnt on the other subjects. A subject whom `fit` has not seen is predicted from the population
+    alone. `add_subject` gives them a model of their own, or recalibrates a known person, whose earlier cases it drops.
+
+    Parameters
+    ----------
+    n_estimators : int, default=500
+        The trees of each forest.
+    subject_column, block_column : str, optional
+        Columns of X, which is then a DataFrame, to take the subjects and blocks from. They are no features, and
+        scikit-learn's tools then need no metadata routing.
+    random_state : int, RandomState or None, default=None
+    n_jobs : int or None, default=None
+        Threads. The results do not depend on it.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+
+    References
+    ----------
+    .. [1] "hierarchical" and "ensemble" in docs/method.md.
+
+    Examples
+    --------
+    >>> from mixedwood import EnsembleClassifier
+    >>> X, y = [[0.1], [0.2], [0.8], [0.9]] * 2, ["rest", "rest", "task", "task"] * 2
+    >>> model = EnsembleClassifier(100, random_state=0).fit(X, y, subjects=["p"] * 4 + ["q"] * 4)
+    >>> model.predict([[0.1], [1.0]], subjects="someone new").tolist()
+    ['rest', 'task']
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        *,
+        subject_column: str | None = None,
+        block_column: str | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.subject_column = subject_column
+        self.block_column = block_column
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _make_method(self) -> Method:
+        return Ensemble()

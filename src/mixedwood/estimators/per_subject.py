@@ -1,0 +1,156 @@
+"""The base of the classifiers that have a model for each subject."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mixedwood.data.arguments import LAYOUT, ONE_SUBJECT, as_names, as_segments, read_queries, read_training
+from mixedwood.data.cohort import Cohort
+from mixedwood.errors import listing
+from mixedwood.estimators.fitted import FittedMethod
+from mixedwood.estimators.forest import shares_of
+from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
+from mixedwood.forest.forests import Forests
+from mixedwood.forest.task import Task
+from mixedwood.forest.ties import winners_of_new_rows
+from mixedwood.strategies.base.method import Method
+
+
+def _take_column(X: Any, column: str | None, given: Any, is_needed: bool, parameter: str) -> tuple[Any, Any]:
+    """X without this column, and the column's values unless others are `given`."""
+    if column is not None and column in getattr(X, "columns", []):
+        return X.drop(columns=column), X[column] if given is None else given
+    if column is not None and given is None and is_needed:
+        raise ValueError(
+            f"{parameter} is {column!r}, but X is no DataFrame with that column. "
+            "In a Pipeline, pass the column through, and call set_output(transform='pandas')."
+        )
+    return X, given
+
+
+class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass has the parameters below, and says which method it fits."""
+
+    n_estimators: int
+    subject_column: str | None
+    block_column: str | None
+    random_state: Any
+    n_jobs: int | None
+
+    # Without subjects all cases are one subject's, so routing passes them on unless told otherwise.
+    __metadata_request__fit = {"subjects": True, "blocks": True}
+    __metadata_request__score = __metadata_request__predict = __metadata_request__predict_proba = {"subjects": True}
+
+    def _make_method(self) -> Method:
+        raise NotImplementedError
+
+    def _separate(self, X: Any, subjects: Any, blocks: Any, needs_blocks: bool) -> tuple[Any, Any, Any]:
+        X, subjects = _take_column(X, self.subject_column, subjects, True, "subject_column")
+        X, blocks = _take_column(X, self.block_column, blocks, needs_blocks, "block_column")
+        return X, subjects, blocks
+
+    def fit(self, X: Any, y: Any, subjects: Any = None, blocks: Any = None) -> Self:
+        """Fit a model for each subject.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cases, n_features)
+        y : array-like of shape (n_cases,)
+        subjects : array-like of shape (n_cases,), optional
+            Without it and without `subject_column`, all cases are one subject's.
+        blocks : array-like of shape (n_cases,), optional
+            Each case's run, night or trial, for the methods that allow for drift between them.
+        """
+        self._forest_size, method = as_forest_size(self.n_estimators), self._make_method()
+        X, subjects, blocks = self._separate(X, subjects, blocks, needs_blocks=True)
+        X, labels = read_training(self, X, y)
+        names, originals = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(X))
+        method.check(list(originals))
+        self._subjects: dict[str, Any] = {}
+        self.fitted_ = FittedMethod(method, len(self.classes_), as_seed(self.random_state))
+        block_names = np.empty(0, str) if blocks is None else as_names(blocks, "blocks", len(X))[0]
+        task = self._enrol(Forests(self._cohort(X, labels, names, block_names)), originals)
+        if subjects is not None:
+            self.fitted_.newcomer = method.fit_newcomer(task)
+        return self
+
+    def add_subject(self, X: Any, y: Any, subject: Any, blocks: Any = None) -> Self:
+        """Fit a model for one person from these cases. Everyone else's predictions stay as they are.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cases, n_features)
+        y : array-like of shape (n_cases,)
+        subject : str or number
+        blocks : array-like of shape (n_cases,), optional
+            Without them, the cases count as one block.
+        """
+        check_is_fitted(self)
+        X, subject, blocks = self._separate(X, subject, blocks, needs_blocks=False)
+        X, y = validate_data(self, X, y, reset=False, **LAYOUT)
+        names, original = as_names(subject, "subject", len(X))
+        if len(original) > 1:
+            raise ValueError(f"Add one new subject at a time, not {listing(original)}.")
+        positions = {label: position for position, label in enumerate(self.classes_.tolist())}
+        unknown = set(y.tolist()) - set(positions)
+        if unknown:
+            raise ValueError(f"The model has no class {listing(unknown)}. Its classes are {listing(positions)}.")
+        labels = np.array([positions[label] for label in y.tolist()])
+
+        old = self._forests.cohort
+        old_names = np.array(old.subjects)[old.subject_of_case]
+        stays = old_names != names[0]
+        all_blocks = old.blocks
+        if len(old.blocks):
+            all_blocks = np.append(old.blocks[stays], as_names("" if blocks is None else blocks, "blocks", len(X))[0])
+        features = np.vstack([old.features[stays], X])
+        cohort = self._cohort(
+            features, np.append(old.labels[stays], labels), np.append(old_names[stays], names), all_blocks
+        )
+        kept = {forest: trees for forest, trees in self._forests.kept.items() if names[0] not in forest.subjects}
+        self._enrol(Forests(cohort, kept), original)
+        return self
+
+    def _cohort(self, X: np.ndarray, labels: np.ndarray, names: np.ndarray, blocks: np.ndarray) -> Cohort:
+        # Classes go by the caller's names, which a classifier of their own may rely on.
+        classes = np.array([str(label) for label in self.classes_])
+        return Cohort.of(as_segments(X, classes[labels], names, blocks), classes.tolist())
+
+    def _enrol(self, forests: Forests, subjects: dict[str, Any]) -> Task:
+        """`subjects` has the caller's own value for each of their names."""
+        task = Task(forests.cohort, self._forest_size, self.fitted_.seed, as_workers(self.n_jobs), forests)
+        self.fitted_.enrol(task, sorted(map(forests.cohort.subjects.index, subjects)))
+        self._forests = forests
+        self._subjects |= subjects
+        return task
+
+    def _votes(self, X: Any, subjects: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The votes, and the features as an array."""
+        check_is_fitted(self)
+        X, subjects, _ = self._separate(X, subjects, None, needs_blocks=False)
+        X = read_queries(self, X)
+        if subjects is None:
+            if len(self._subjects) > 1:
+                raise ValueError(
+                    "This model has several subjects. Say whose rows these are, with subjects= or subject_column."
+                )
+            [subjects] = self._subjects
+        names, _ = as_names(subjects, "subjects", len(X))
+        return self.fitted_.votes(X, names, as_workers(self.n_jobs)), X
+
+    def predict_proba(self, X: Any, subjects: Any = None) -> np.ndarray:
+        """Of shape (n_rows, n_classes). `subjects` has one entry a row, or is the one of them all."""
+        votes, _ = self._votes(X, subjects)
+        return shares_of(votes)
+
+    def predict(self, X: Any, subjects: Any = None) -> np.ndarray:
+        """Each row's class, of shape (n_rows,). `subjects` has one entry a row, or is the one of them all."""
+        votes, features = self._votes(X, subjects)
+        return self.classes_[winners_of_new_rows(votes, features, self.fitted_.seed)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, subjects: Any = None) -> float:
+        """The accuracy."""
+        return accuracy_score(y, self.predict(X, subjects), sample_weight=sample_weight)

@@ -1,0 +1,192 @@
+"""`custom`: a user's own scikit-learn classifier or `Mixing` strategy, with no edit to mixedwood."""
+
+import re
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from inspect import isclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split
+from mixedwood.data.validation import validate
+from mixedwood.errors import InputError, check_known
+from mixedwood.forest.task import Task
+from mixedwood.io.files import checksum, content_checksum
+from mixedwood.io.user_code import load_object, source_files
+from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.workers import Workers, serial
+from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction
+from mixedwood.strategies.base.sharing import share_splits
+from mixedwood.strategies.base.wrapper import Wrapper
+
+
+@contextmanager
+def _blaming(factory: object) -> Iterator[None]:
+    """Turn a fault in the user's code into one line that says where it arose."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(
+            f"the factory {factory!r} failed with {cause} ({where.filename}, line {where.lineno})"
+        ) from error
+
+
+def _typed(value: Any) -> Any:
+    """A config leaves its values as text, and only mixedwood's own keys know their types."""
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if isinstance(value, str) and re.fullmatch(r"[+-]?(0|[1-9]\d*)", value):
+        return int(value)
+    if isinstance(value, str) and re.fullmatch(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?", value):
+        return float(value)
+    return value
+
+
+class _Factory(NamedTuple):
+    """It travels to Dask workers by name, and each loads the code for itself."""
+
+    reference: Any  # "module:name", or in Python the object itself
+    arguments: dict[str, Any]
+    folder: Path
+
+    def load(self) -> Any:
+        return load_object(self.reference, self.folder) if isinstance(self.reference, str) else self.reference
+
+    def make(self) -> Any:
+        found = self.load()
+        if isclass(found) and issubclass(found, Method):
+            return found.from_options(self.arguments)
+        if callable(found):
+            return found(**_typed(self.arguments))
+        check_known("key", self.arguments, [], "the factory is no function")
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ScikitLearn(Method):
+    """A new clone of the user's classifier for each split."""
+
+    factory: _Factory
+    fit_to: FitTo
+
+    def _fit(self, cohort: Cohort, cases: np.ndarray) -> Model:
+        from sklearn.base import clone
+        from sklearn.dummy import DummyClassifier
+
+        classes, labels = np.array(cohort.classes), cohort.labels[cases]
+        if len(np.unique(labels)) < 2:  # most classifiers refuse that
+            labels = labels if len(labels) else np.arange(len(classes))
+            return Model({"classes": classes}, estimator=DummyClassifier().fit(labels[:, None], classes[labels]))
+        classifier = clone(self.factory.make())
+        # A cell is a pure function of its recipe.
+        unseeded = [
+            name for name, value in classifier.get_params().items() if name.endswith("random_state") and value is None
+        ]
+        classifier.set_params(**dict.fromkeys(unseeded, 0))
+        classifier.fit(cohort.features[cases], classes[labels])
+        return Model({"classes": classes}, estimator=classifier)
+
+    def _fit_some(self, cohort: Cohort, splits: list[Split]) -> Iterator[Model]:
+        for split in splits:
+            yield self._fit(
+                cohort, split.training_cases(cohort, cohort.everyone if self.fit_to == "everyone" else None)
+            )
+
+    def _predict_some(self, cohort: Cohort, splits: list[Split]) -> list[Prediction]:
+        return [
+            Prediction(self.votes(model, cohort.features[split.held_out_cases(cohort)], serial))
+            for split, model in zip(splits, self._fit_some(cohort, splits), strict=True)
+        ]
+
+    def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
+        return share_splits(task.workers, self._predict_some, task.cohort, splits, [split.subject for split in splits])
+
+    def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
+        return list(self._fit_some(task.cohort, list(splits)))
+
+    def fit_newcomer(self, task: Task) -> Model | None:
+        return self._fit(task.cohort, task.cohort.cases(task.cohort.everyone)) if self.fit_to == "everyone" else None
+
+    def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
+        classes, classifier = model.arrays["classes"], model.estimator
+        is_predicted = np.asarray(classifier.predict(features))[:, None] == classes
+        if not hasattr(classifier, "predict_proba"):
+            return is_predicted.astype(float)
+        probabilities = classifier.predict_proba(features) @ (np.asarray(classifier.classes_)[:, None] == classes)
+        return probabilities + 1e-12 * is_predicted  # so that a tie goes the way that the classifier would have it
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        """Nothing is known of the classifier, so this allows for a slow one."""
+        values = cohort.features.size / (1 if self.fit_to == "everyone" else len(cohort.subjects))
+        return Effort(seconds=1 + len(splits) * (0.2 + 2e-6 * values), bytes=3e8 + 100 * cohort.features.size)
+
+
+class Custom(Wrapper):
+    """Its options are `factory`, for a classifier `fit_to`, and the factory's own arguments."""
+
+    name = "custom"
+    version = 1
+
+    def __init__(self, factory: _Factory, fit_to: str | None) -> None:
+        made = factory.make()
+        self.factory, self.fit_to = factory, fit_to
+        if isinstance(made, Method):
+            if fit_to:
+                raise InputError("fit_to goes with a scikit-learn classifier, not with a strategy.")
+            super().__init__(made)
+        elif hasattr(made, "fit") and hasattr(made, "predict"):
+            self.fit_to = fit_to or "subject"
+            super().__init__(_ScikitLearn(factory=factory, fit_to=validate(FitTo, self.fit_to, "fit_to")))
+            self.needs_own_cases = self.fit_to == "subject"
+        else:
+            raise InputError(f"the factory gave {made!r}, which is no scikit-learn classifier and no strategy.")
+        self.files: dict[str, Path] = {}
+        if isinstance(factory.reference, str):
+            module_name = factory.reference.partition(":")[0]
+            self.files = source_files(module_name, getattr(factory.load(), "__module__", module_name))
+        self.code = checksum({name: content_checksum(file) for name, file in self.files.items()})
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Method:
+        arguments = dict(options)
+        if "factory" not in arguments:
+            raise InputError('factory: this key is required, as in factory: "my_methods:make".')
+        reference, fit_to, code = arguments.pop("factory"), arguments.pop("fit_to", None), arguments.pop("code", None)
+        with _blaming(reference):
+            method = cls(_Factory(reference, arguments, Path.cwd()), fit_to)
+        if code not in (None, method.code):
+            raise InputError(f"the code of {reference!r} has changed since the run began. Run again.")
+        return method
+
+    def options(self) -> dict[str, Any]:
+        fit_to = {"fit_to": self.fit_to} if self.fit_to else {}
+        given = {"factory": self.factory.reference, **fit_to, **self.factory.arguments}
+        return {"strategy": self.name, **given, "code": self.code}
+
+    def input_files(self) -> list[Path]:
+        return list(self.files.values())
+
+    def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
+        with _blaming(self.factory.reference):
+            return super().predict(task, splits)
+
+    def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
+        with _blaming(self.factory.reference):
+            return super().fit(task, splits)
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        with _blaming(self.factory.reference):
+            return super().effort(cohort, splits)

@@ -1,0 +1,58 @@
+"""`hierarchical`: linear discriminants whose means and covariance are drawn towards those of the other subjects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split
+from mixedwood.forest.task import Task
+from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.arrays import Arrays, from_arrays, to_arrays
+from mixedwood.strategies.base.method import Model
+from mixedwood.strategies.base.split_by_split import SplitBySplit
+from mixedwood.strategies.gaussian.linear import LinearModel, adapt
+from mixedwood.strategies.gaussian.prior import fit_prior
+from mixedwood.strategies.gaussian.teams import Cases, outsiders, pooling_effort, team_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hierarchical(SplitBySplit):
+    """Partial pooling. After whitening by the others' within-class covariance, a case of class k from subject s is
+
+        z = mean[k] + level[s] + contrast[s, k] + drift[block, k] + noise,
+
+    where the last four are independent Gaussians whose variances are estimated from the other subjects. The subject's
+    class means are their Gaussian posterior, and a case is classified as LDA would. docs/method.md has the rest.
+    """
+
+    name = "hierarchical"
+    version = 1
+    needs_own_cases = False
+
+    def team_of(self, subject: int) -> int:
+        return team_of(subject)
+
+    def learn_for_team(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
+        others = outsiders(cohort, splits[0].subject)
+        shared_prior = fit_prior(*Cases.of(cohort, others), len(cohort.classes)) if len(others) else None
+        for split in splits:
+            own = Cases.of(cohort, split.training_cases(cohort))
+            # With nobody else, the prior is the subject's own, and the model is a shrinkage LDA.
+            prior = shared_prior or fit_prior(*own, len(cohort.classes))
+            yield to_arrays(adapt(prior, own.features, own.labels, own.blocks))
+
+    def learn(self, cohort: Cohort, split: Split) -> Arrays:
+        return next(self.learn_for_team(cohort, [split]))
+
+    def fit_newcomer(self, task: Task) -> Model:
+        cohort = task.cohort
+        prior = fit_prior(*Cases.of(cohort, cohort.cases(cohort.everyone)), len(cohort.classes))
+        return Model(to_arrays(adapt(prior, cohort.features[:0], cohort.labels[:0], None)))
+
+    def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
+        return from_arrays(LinearModel, arrays).probabilities(features)
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        return pooling_effort(cohort, splits)

@@ -1,0 +1,38 @@
+"""`lda`: linear discriminants on the subject's own cases, with Ledoit and Wolf's shrinkage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.baseline import Baseline, linear_arrays
+from mixedwood.strategies.gaussian.covariance import shrunken_covariance, within_scales
+from mixedwood.strategies.gaussian.groups import group_means
+
+WIDEST_DENSE = 500  # scikit-learn's LDA holds several features × features matrices
+FEWEST_CASES = 3  # of a class; with fewer, scikit-learn's LDA fails or does not shrink
+LEAST_SHRINKAGE = 0.05
+
+
+def _low_rank_lda(values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
+    """For wide tables and tiny classes."""
+    means = group_means(values, labels, len(shares))
+    residuals, freedom = values - means[labels], len(labels) - len(means)
+    scales = within_scales(values, residuals, freedom)
+    within = shrunken_covariance(residuals * scales, freedom, LEAST_SHRINKAGE)
+    weights = within.whiten(within.whiten(means * scales)) * scales
+    return {"weights": weights, "offsets": np.log(shares) - (weights * means).sum(axis=1) / 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lda(Baseline):
+    name = "lda"
+    version = 1
+
+    def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        if values.shape[1] > WIDEST_DENSE or np.bincount(labels).min() < FEWEST_CASES:
+            return _low_rank_lda(values, labels, shares)
+        classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=shares)
+        return linear_arrays(classifier.fit(values, labels))

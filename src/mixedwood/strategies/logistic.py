@@ -1,0 +1,20 @@
+"""`logistic`: logistic regression with a ridge penalty, on the subject's own cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.baseline import Baseline, class_weights, linear_arrays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logistic(Baseline):
+    name = "logistic"
+    version = 1
+
+    def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
+        from sklearn.linear_model import LogisticRegression
+
+        classifier = LogisticRegression(class_weight=class_weights(labels, shares), max_iter=1000)
+        return linear_arrays(classifier.fit(values, labels))
