@@ -10,6 +10,8 @@ seeds: 5
 
 restrictions:
   individual: {strategy: individual}
+  ensemble: {strategy: ensemble}
+  lda: {strategy: lda}
   blend: {strategy: blend}
   F9: {strategy: ranked, max_donors: 9, max_alpha: 1.0}
   F3: {strategy: ranked, max_donors: 3, max_alpha: 0.5}

@@ -92,7 +92,7 @@ def test_the_papers_grid():
 
 
 def test_every_key_is_documented():
-    page = (ROOT / "docs/config.md").read_text()
+    page = (ROOT / "docs/config.md").read_text() + (ROOT / "docs/data.md").read_text()
     sections = [config.Config, Table, Recordings, config.Selection, config.Figure, Dask]
     keys = {key for section in sections for key in section.model_fields} | set(METHODS)
     keys |= {field.name for strategy in METHODS.values() for field in fields(strategy)}

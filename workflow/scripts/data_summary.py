@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.report.writing import write_data_summary
+from mixedwood.report.data_files import write_data_summary
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
 

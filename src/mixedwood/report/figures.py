@@ -4,19 +4,15 @@ import io
 import math
 import textwrap
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
 
 from mixedwood.io.files import atomic
-from mixedwood.io.settings import Recordings
 from mixedwood.report.cell_totals import caption
 from mixedwood.strategies.base.method import Method
 from mixedwood.study import config
@@ -96,24 +92,6 @@ def draw_by_size(study: Study, table: pd.DataFrame, quantity: str, wanted: confi
             style = line_style(list(strategies).index(name), label=legend_text(name, strategies[name]))
             axes.errorbar(sizes, line["mean"], 2 * line["se"].fillna(0), capsize=2, **style)
         size_axis(axes, study.config.forest_sizes)
-    return add_legend(figure)
-
-
-def draw_spectra(study: Study, data: Recordings) -> Figure:
-    """A panel for each channel, with a thin line for each subject in each state and a thick one for their mean."""
-    segments = study.segments
-    means = pd.DataFrame(np.log10(segments.features)).groupby([segments.labels, segments.subjects]).mean()
-    figure, grid = panels(
-        data.channels, f"Mean log spectrum by state (thick) and subject (thin). {data.source.name}", "µV²/Hz"
-    )
-    for number, state in enumerate(segments.classes):
-        spectra = means.loc[state].to_numpy().reshape(-1, len(grid), len(data.frequencies)).swapaxes(0, 1)
-        style = partial(line_style, number + 1, marker="", label=textwrap.fill(state, 36))
-        for axes, subjects in zip(grid, spectra, strict=True):
-            axes.semilogy(data.frequencies, 10**subjects.T, **style(linewidth=0.4, alpha=0.4))
-            axes.semilogy(data.frequencies, 10 ** subjects.mean(axis=0), **style(linewidth=2, zorder=3))
-            axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-            axes.set_xlabel("Hz")
     return add_legend(figure)
 
 

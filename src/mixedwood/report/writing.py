@@ -1,52 +1,32 @@
 """Write the tables, figures and report of whichever cells are given."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
 import matplotlib
-import pandas as pd
 from matplotlib.figure import Figure
 
 from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
-from mixedwood.io.sidecar import write_sidecar
 from mixedwood.report import figures, page, selection_figures
-from mixedwood.report.data_summary import describe_data
+from mixedwood.report.data_files import draw_spectra
 from mixedwood.report.forest_tables import ForestResults
 from mixedwood.report.selection_tables import kept_features, read_runs, summarise_selection
 from mixedwood.study import config
 from mixedwood.study.cells import Cell, ForestCell, SelectionCell
 from mixedwood.study.output_files import (
-    DATA_SUMMARY,
     OVERFIT_FIGURES,
     REPORT,
-    SEGMENTS_TABLE,
     SPECTRA_FIGURE,
     SelectionFigures,
     SelectionTables,
-    data_summary_files,
     result_files,
     table_file,
 )
 from mixedwood.study.receipts import write_receipt
 from mixedwood.study.study import Study
 from mixedwood.study.tidying import delete_partial_results
-
-
-def write_data_summary(study: Study) -> None:
-    """What can be shown before any cell has run."""
-    write_text(study.results / DATA_SUMMARY, describe_data(study))
-    if isinstance(study.config.data, Recordings):
-        segments = study.segments
-        table = pd.DataFrame({"subject": segments.subjects, "state": segments.labels, "block": segments.blocks})
-        features = pd.DataFrame(segments.features, columns=segments.feature_names)
-        write_csv(study.results / SEGMENTS_TABLE, table.join(features))
-        write_sidecar(study.results / SEGMENTS_TABLE, json.loads(segments.extraction))
-        with matplotlib.rc_context(figures.STYLE):
-            figures.save(figures.draw_spectra(study, study.config.data), study.results, SPECTRA_FIGURE)
-    write_receipt(study, data_summary_files(study.config))
 
 
 def _forest_figures(results: ForestResults) -> dict[str, Figure]:
@@ -79,6 +59,6 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
             drawn |= SelectionFigures(sizes, rounds)._asdict()
         images = {name: figures.save(figure, folder, name) for name, figure in drawn.items()}
         if isinstance(study.config.data, Recordings):
-            images[SPECTRA_FIGURE] = figures.render(figures.draw_spectra(study, study.config.data))["png"]
+            images[SPECTRA_FIGURE] = figures.render(draw_spectra(study, study.config.data))["png"]
     write_text(folder / REPORT, page.render(study, forests, selection, images, notice))
     write_receipt(study, filter(Path.exists, result_files(study.config, folder)))
