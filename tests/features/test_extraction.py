@@ -10,7 +10,7 @@ from raw_files import ONE_FILE, read, waves, write_brainvision, write_edf
 from scipy.signal import freqz, lfilter, resample_poly
 
 from mixedwood.errors import InputError
-from mixedwood.features.burg import burg_spectra
+from mixedwood.features.sets.burg import burg_spectra
 from studies import ROOT
 
 POLES = [1, -1.6 * np.cos(2 * np.pi * 10 / 125), 0.64]  # a peak near 10 Hz

@@ -245,9 +245,9 @@ def test_an_unknown_warning_reaches_the_notes_through_the_jobs_output(monkeypatc
     assert len(read().notes) == 1
     read_annotations = mne.read_annotations
 
-    def warn_and_read(path):
+    def warn_and_read(path, **options):
         warnings.warn("Something\nnew", RuntimeWarning, stacklevel=1)
-        return read_annotations(path)
+        return read_annotations(path, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(mne, "read_annotations", warn_and_read)

@@ -1,3 +1,8 @@
+def recording_request(wildcards, resource):
+    job = json.loads(SNAPSHOT.recording_job_file(wildcards.checksum).read_bytes())
+    return job["request"][resource]
+
+
 # The output is named by the content of the recording's files, so it needs no input to be made again.
 rule recording:
     output:
@@ -7,8 +12,8 @@ rule recording:
     conda:
         ENV
     resources:
-        runtime=lambda wildcards, attempt: 20 * attempt,
-        mem_mb=lambda wildcards, attempt: 2000 * 2 ** (attempt - 1),
+        runtime=lambda wildcards, attempt: recording_request(wildcards, "runtime") * attempt,
+        mem_mb=lambda wildcards, attempt: recording_request(wildcards, "mem_mb") * 2 ** (attempt - 1),
     params:
         job=lambda wildcards: SNAPSHOT.recording_job_file(wildcards.checksum),
     shell:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mixedwood.data.matrices import find_matrices
 from mixedwood.data.segments import Segments
 
 Group = tuple[int, ...]  # subjects by number, ascending
@@ -20,6 +21,7 @@ class Cohort:
     starts: np.ndarray  # (subjects + 1,) where each subject's cases begin
     subjects: list[str]
     classes: list[str]
+    feature_names: tuple[str, ...] = ()  # empty if they are unknown
 
     @classmethod
     def of(cls, segments: Segments, classes: Sequence[str]) -> "Cohort":
@@ -32,7 +34,8 @@ class Cohort:
         subjects, starts = np.unique(segments.subjects[rows], return_index=True)
         blocks = segments.blocks[rows] if len(segments.blocks) else segments.blocks
         starts = np.append(starts, len(rows))
-        return cls(segments.features[rows], labels[rows], blocks, rows, starts, subjects.tolist(), list(classes))
+        features, names = segments.features[rows], tuple(segments.feature_names.tolist())
+        return cls(features, labels[rows], blocks, rows, starts, subjects.tolist(), list(classes), names)
 
     @classmethod
     def of_one_subject(cls, features: np.ndarray, labels: np.ndarray, subject: str, classes: list[str]) -> "Cohort":
@@ -48,6 +51,11 @@ class Cohort:
     def has_blocks(self) -> bool:
         """Whether any subject has more than one."""
         return any(len(set(self.blocks[self.span(subject)])) > 1 for subject in self.everyone)
+
+    @cached_property
+    def matrix_columns(self) -> np.ndarray:
+        """(matrices, rows, rows): which features hold the entries of covariance matrices. It is empty if none do."""
+        return find_matrices(self.feature_names)
 
     @cached_property
     def subject_of_case(self) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Tell the user what became of the recordings' labelled time, in a few lines however many recordings there are."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 from mixedwood.data.segments import LIMITS
 from mixedwood.data.spelling import fold
 from mixedwood.errors import InputError, listing
 from mixedwood.features.recording_file import Account
+from mixedwood.io.settings import Extraction
 
 FILES_SHOWN = 5  # for each cause
 
@@ -59,7 +60,43 @@ def _remarks(accounts: Sequence[Account]) -> Iterator[str]:
         yield f"{remark}: {_first_few(files)}."
 
 
-def check_accounts(accounts: Sequence[Account], states: Mapping[str, str], segment_seconds: float) -> None:
+def _rejections(accounts: Sequence[Account], data: Extraction) -> Iterator[str]:
+    if not data.reject:
+        return
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for account in accounts:
+        counts[account.subject].update(account.rejected)
+    total = sum(by_state.total() for by_state in counts.values())
+    yield f"Segments rejected for more than {data.reject:g} µV from peak to peak: {total}."
+    for subject, by_state in sorted(counts.items()):
+        if by_state:
+            yield f"Rejected of {subject!r}: {', '.join(f'{n} {state!r}' for state, n in sorted(by_state.items()))}."
+
+
+def _confounded_subjects(accounts: Sequence[Account]) -> Iterator[str]:
+    recordings_of = defaultdict(list)
+    for account in accounts:
+        if account.used:
+            recordings_of[account.subject].append({fold(state) for state in account.states})
+    confounded = []
+    for subject, recordings in recordings_of.items():
+        has_one_state_each = all(len(states) == 1 for states in recordings)
+        if has_one_state_each and 1 < len(recordings) == len(set().union(*recordings)):
+            confounded.append(subject)
+    if confounded:
+        whose = "every subject" if len(confounded) == len(recordings_of) else listing(sorted(confounded))
+        yield (
+            f"Each state is a single recording for {whose}, so a method may learn the recording in place of the "
+            "state, and errors may be lower than a new session would give. Record each state more than once."
+        )
+
+
+def window_advice(data: Extraction) -> str:
+    return "" if data.window else " If they mark trials, give a `window` of seconds around each, as in [0, 3]."
+
+
+def check_accounts(accounts: Sequence[Account], data: Extraction) -> None:
+    states = data.states
     annotations = _annotations(accounts)
     existing = f"The annotations are: {listing(annotations, 100) or 'none'}."
     folded = {fold(name) for name in annotations}
@@ -68,15 +105,18 @@ def check_accounts(accounts: Sequence[Account], states: Mapping[str, str], segme
         raise InputError(f"data.states: no annotation of any recording matches {listing(unmatched)}. {existing}")
     if not any(account.used for account in accounts):
         which = f"{accounts[0].file} has no" if len(accounts) == 1 else "No recording has a"
-        fault = f"{which} state that lasts a segment of {segment_seconds:g} s of usable signal."
-        raise InputError(" ".join([fault, *_time_left_out(accounts), existing]))
+        fault = f"{which} state that lasts a segment of {data.segment_seconds:g} s of usable signal."
+        advice = window_advice(data) if annotations else ""
+        raise InputError(" ".join([fault, *_time_left_out(accounts), *_remarks(accounts), existing]) + advice)
 
 
-def describe_accounts(accounts: Sequence[Account], states: Mapping[str, str], labels: set[str]) -> Iterator[str]:
+def describe_accounts(accounts: Sequence[Account], data: Extraction, labels: set[str]) -> Iterator[str]:
+    states = data.states
     used = sum(account.used for account in accounts)
     left_out = sum(sum(account.left_out.values()) for account in accounts)
     yield f"The segments hold {_seconds(used)} of the {_seconds(used + left_out)} that are labelled."
     yield from _time_left_out(accounts)
+    yield from _rejections(accounts, data)
     listed = {fold(name) for name in states}
     unlisted = [name for name in _annotations(accounts) if fold(name) not in listed]
     if states and unlisted:
@@ -86,5 +126,6 @@ def describe_accounts(accounts: Sequence[Account], states: Mapping[str, str], la
     timed = {state for account in accounts for state in account.states}
     instants = set(states.values()) - timed
     if instants:
-        yield f"States whose annotations cover none of the time that is read: {listing(sorted(instants))}."
+        yield f"States whose annotations cover none of the time that is read: {listing(sorted(instants))}.{window_advice(data)}"
     yield from _remarks(accounts)
+    yield from _confounded_subjects(accounts)

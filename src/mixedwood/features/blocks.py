@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixedwood.features.cutting import Cuts, cut
+from mixedwood.features.cutting import Cuts, cut, cut_windows
 from mixedwood.io.recordings.states import SLACK_SECONDS, Scoring
 from mixedwood.io.recordings.timeline import Piece, Span
 from mixedwood.io.settings import Recordings
@@ -26,7 +26,7 @@ def _join_overlapping(spans: list[Span]) -> list[Span]:
 
 def cut_into_blocks(scoring: Scoring, pieces: list[Piece], data: Recordings) -> Cuts:
     """A trial goes to the stretch that its middle lies in. In a longer state, each segment does."""
-    cuts = cut(scoring, pieces, data)
+    cuts = cut_windows(scoring, pieces, data) if data.window else cut(scoring, pieces, data)
     if not len(cuts.starts) or cuts.blocks[0]:  # the manifest names all blocks or none
         return cuts
     first = cuts.starts[0] / data.rate
@@ -39,7 +39,7 @@ def cut_into_blocks(scoring: Scoring, pieces: list[Piece], data: Recordings) -> 
     spans = _join_overlapping(scoring.spans)
     # A file in one state is divided however short it is, unless `trial_files` finds it to be one trial of several.
     is_one_state = len(spans) == 1 and spans[0].duration > pieces[-1].end - SLACK_SECONDS
-    if not is_one_state:
+    if not is_one_state and not data.window:  # a window is a whole trial already
         # The stretches are measured without the last remainder, which may be nearly a segment long.
         longest_trial = max(TRIAL_SECONDS, (labelled + data.segment_seconds) / data.blocks)
         for at, span in enumerate(spans):

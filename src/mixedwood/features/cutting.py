@@ -12,7 +12,7 @@ import numpy as np
 
 from mixedwood.io.recordings.states import Scoring
 from mixedwood.io.recordings.timeline import Event, Piece, Span
-from mixedwood.io.settings import Recordings
+from mixedwood.io.settings import Extraction
 
 UNLABELLED, OVERLAPPING = -1, -2
 
@@ -52,7 +52,7 @@ def _label_intervals(edges: np.ndarray, bounds: list[tuple[int, int]], kinds: li
     return interval_kinds
 
 
-def cut(scoring: Scoring, pieces: list[Piece], data: Recordings) -> Cuts:
+def cut(scoring: Scoring, pieces: list[Piece], data: Extraction) -> Cuts:
     """Adjacent spans of one state and block are cut as one."""
     stored_ranges = [piece_samples(piece, data.rate) for piece in pieces]
     stored = [(samples.start, samples.stop) for samples in stored_ranges]
@@ -102,3 +102,37 @@ def cut(scoring: Scoring, pieces: list[Piece], data: Recordings) -> Cuts:
             blocks.append(block)
     seconds = {cause: samples / data.rate for cause, samples in left_out.items() if samples}
     return Cuts(np.array(starts, int), np.array(states, str), np.array(blocks, str), seconds)
+
+
+def cut_windows(scoring: Scoring, pieces: list[Piece], data: Extraction) -> Cuts:
+    """One segment for each span, which is a window around a marker. Windows may overlap."""
+    assert data.window
+    before = data.window[0]
+    # The marker and the window are rounded apart, so that the marker has the same place in every segment.
+    firsts = [round((span.onset - before) * data.rate) + round(before * data.rate) for span in scoring.spans]
+    trials = sorted({(first, span.state, span.block) for first, span in zip(firsts, scoring.spans, strict=True)})
+    starts = np.array([first for first, _, _ in trials], int)
+    stops = starts + data.samples
+
+    stored = [piece_samples(piece, data.rate) for piece in pieces]
+    is_stored, is_bad = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
+    for samples in stored:
+        is_stored |= (samples.start <= starts) & (stops <= samples.stop)
+    for onset, end in _bounds(scoring.bad, data.rate):
+        is_bad |= (starts < end) & (onset < stops)
+    _, trial_at, trials_there = np.unique(starts, return_inverse=True, return_counts=True)
+    causes = {
+        "in windows that begin before the recording": starts < 0,
+        "in windows that end after the recording": stops > stored[-1].stop,
+        "in windows with a gap of the recording": ~is_stored,
+        "in windows with time that is marked as bad": is_bad,
+        "in windows that two states or blocks claim": trials_there[trial_at] > 1,
+    }
+    usable, left_out = np.ones(len(starts), bool), {}
+    for cause, applies in causes.items():
+        if (usable & applies).any():
+            left_out[cause] = int((usable & applies).sum()) * data.samples / data.rate
+        usable &= ~applies
+    states = np.array([state for _, state, _ in trials], str)
+    blocks = np.array([block for _, _, block in trials], str)
+    return Cuts(starts[usable], states[usable], blocks[usable], left_out)

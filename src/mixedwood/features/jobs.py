@@ -1,7 +1,8 @@
-"""A manifest's recordings: one job for each, and all their segments joined."""
+"""A study's recordings: one job for each, and all their segments joined."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,57 +14,60 @@ from mixedwood.features.recording_file import Extract
 from mixedwood.features.trial_files import deal_trial_files
 from mixedwood.io.checksums import file_checksum
 from mixedwood.io.files import checksum
-from mixedwood.io.recordings.headers import channel_rates
-from mixedwood.io.settings import Recordings
+from mixedwood.features.resources import job_request
+from mixedwood.features.sets import FEATURE_SETS, feature_names, feature_sets
+from mixedwood.features.settling import settle
+from mixedwood.io.recordings.contents import Contents, contents_of
+from mixedwood.io.settings import Extraction, Recordings
 
-# pyarrow, MNE and statsmodels are slow to import, so the modules that use them are imported where needed.
+if TYPE_CHECKING:
+    from mixedwood.io.recordings.manifest import Recording
+
+# pyarrow, MNE and SciPy are slow to import, so the modules that use them are imported where needed.
 
 # Raise this in a release that changes what is read from any recording: every study then reads them again.
 VERSION = 3
 
 
-def _slowest_rate(file: Path, data: Recordings) -> float:
-    rates = channel_rates(file, data.channels)
-    name = min(rates, key=lambda name: rates[name])
-    rate = round(rates[name], 3)  # a header that gives the sampling interval has rounded it
-    if rate < 2 * max(data.frequencies):
-        raise InputError(f"{file}: {name}, at {rate:g} Hz, is too slow for {max(data.frequencies):g} Hz.")
-    return rate
+def _list_recordings(data: Recordings) -> list["Recording"]:
+    from mixedwood.io.recordings.bids import read_bids
+    from mixedwood.io.recordings.manifest import read_manifest
+
+    return read_bids(data) if data.bids else read_manifest(data)
 
 
-def _settings(data: Recordings, slowest: float) -> dict:
-    """Upsampling would leave the top of the band empty, which bends a Burg spectrum and gives the recorder away.
+def _files(recording: "Recording", contents: Contents) -> list[Path]:
+    """Everything that may be read for this recording."""
+    from mixedwood.io.recordings.event_files import events_beside
 
-    So the whole study is read at the rate of its slowest channel, with a model that spans the same time.
-    """
-    settings = data.model_dump(mode="json", exclude={"folder", "subject", "block", "ignore"})
-    settings["recordings"] = ""
-    settings["rate"] = float(min(data.rate, slowest))
-    if slowest < data.rate:
-        samples = round(slowest * data.segment_seconds)
-        order = min(round(data.order * slowest / data.rate), samples // 2)
-        settings["order"] = max(order, 1)
-    return settings
+    files = [*map(Path, contents.files), *recording.hypnograms(), *recording.sidecars, events_beside(recording.file)]
+    return [file for file in files if file]
 
 
 def recording_jobs(data: Recordings, results: Path) -> dict[str, dict]:
     """What each recording's job is to do, by the path of its output, whose name follows the files' content."""
-    from mixedwood.io.recordings.manifest import read_manifest
-
-    recordings = read_manifest(data)
-    rates = [_slowest_rate(recording.file, data) for recording in recordings]
-    settings = _settings(data, min(rates))
+    recordings = _list_recordings(data)
+    all_contents = [contents_of(recording.file, data) for recording in recordings]
+    settled, notes = settle(data, recordings, all_contents)
+    features = len(feature_names(settled))
+    check_limits("The recordings", features=features)
+    # A job needs nothing of the manifest but its own rows.
+    about_the_list = {"folder", "subject", "block", "ignore", "task", "bad_channels"}
+    settings = settled.model_dump(mode="json", exclude=about_the_list, exclude_none=True)
+    settings["bids" if data.bids else "recordings"] = ""
     jobs = {}
-    for recording, rate in zip(recordings, rates, strict=True):
+    for recording, contents in zip(recordings, all_contents, strict=True):
+        files = _files(recording, contents)
         job = {
             "recording": recording.model_dump(mode="json"),
-            "files": {str(file): file_checksum(file) for file in recording.files()},
+            "files": {str(file): file_checksum(file) for file in files},
             "data": settings,
             "version": VERSION,
-            # For the notes.
-            "lowers_rate": rate == min(rates) and rate < data.rate,
         }
-        jobs[f"{results}/recordings/{checksum(job)}.npz"] = job
+        output = f"{results}/recordings/{checksum(job)}.npz"
+        # These change no number, so they have no part in the name.
+        request = job_request(contents, settled, features, sum(file.stat().st_size for file in files))
+        jobs[output] = job | {"request": request, "notes": [] if jobs else notes}
     return jobs
 
 
@@ -73,9 +77,16 @@ def _shared_settings(jobs: dict[str, dict]) -> Recordings:
 
 
 def extraction_settings(jobs: dict[str, dict]) -> dict:
-    """The settings that decide a feature's value, with the rate and the order that are really used."""
-    deciding = {"channels", "rate", "segment_seconds", "order", "frequencies"}
-    return _shared_settings(jobs).model_dump(mode="json", include=deciding) | {"version": VERSION}
+    """The settings that are really used, by which another recording can be given the same features."""
+    data = _shared_settings(jobs)
+    deciding = {"channels", "rate", "segment_seconds", *(key for one in feature_sets(data) for key in one.keys)}
+    of_any_set = {key for one in FEATURE_SETS.values() for key in one.keys}
+    others = set(Extraction.model_fields) - of_any_set - (set() if data.window else {"states"})
+    return {
+        **data.model_dump(mode="json", include=deciding),
+        **data.model_dump(mode="json", include=others, exclude_defaults=True),
+        "version": VERSION,
+    }
 
 
 def _extract(job: dict) -> Extract:
@@ -93,13 +104,9 @@ def run_recording_job(job: dict, output: Path) -> None:
     _extract(job).save(output)
 
 
-def _manifest_notes(jobs: Collection[dict], data: Recordings) -> Iterator[str]:
-    slowest = [job["recording"]["file"] for job in jobs if job["lowers_rate"]]
-    if slowest:
-        yield (
-            f"All recordings are read at {data.rate:g} Hz, with order {data.order}, "
-            f"since that is the rate of {listing(slowest, 5)}."
-        )
+def _manifest_notes(jobs: Collection[dict]) -> Iterator[str]:
+    for job in jobs:
+        yield from job["notes"]
     recordings = [job["recording"] for job in jobs]
     patterns = {pattern for recording in recordings for pattern in recording["unmatched"]}
     for pattern in sorted(patterns):
@@ -108,11 +115,11 @@ def _manifest_notes(jobs: Collection[dict], data: Recordings) -> Iterator[str]:
 
 
 def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collection[str], notes: list[str]) -> Segments:
-    names = np.array([f"{channel}_{hertz:g}Hz" for channel in data.channels for hertz in data.frequencies])
+    names = np.array(feature_names(data))
     counts = [len(extract.labels) for extract in extracts]
     check_limits("The recordings", rows=sum(counts), features=len(names), values=sum(counts) * len(names))
     accounts = [extract.account for extract in extracts]
-    check_accounts(accounts, data.states, data.segment_seconds)
+    check_accounts(accounts, data)
 
     subjects = np.repeat([account.subject for account in accounts], counts)
     spellings = np.concatenate([extract.labels for extract in extracts])
@@ -120,7 +127,7 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
     check_limits("The recordings", subjects=len(set(subjects)), classes=len(set(labels)))
     features = np.concatenate([extract.features for extract in extracts], dtype=float)
     blocks = np.concatenate(deal_trial_files(extracts, data.blocks))
-    notes = [*describe_accounts(accounts, data.states, set(spellings)), *notes, *respelt]
+    notes = [*describe_accounts(accounts, data, set(spellings)), *notes, *respelt]
     return Segments(features, names, subjects, labels, blocks, notes=tuple(notes))
 
 
@@ -133,4 +140,4 @@ def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Se
         else:
             extracts.append(_extract(job))
     data = _shared_settings(jobs)
-    return _join(extracts, data, named_classes, list(_manifest_notes(jobs.values(), data)))
+    return _join(extracts, data, named_classes, list(_manifest_notes(jobs.values())))

@@ -22,10 +22,11 @@ class Account(BaseModel):
     annotations: list[str]  # those that could give a state
     states: list[str]  # those with any labelled time
     has_few_trials: bool
+    rejected: dict[str, int]  # the segments of too large an amplitude, by state
 
 
 class Extract(NamedTuple):
-    features: np.ndarray  # (segments, channels × frequencies)
+    features: np.ndarray  # (segments, features)
     labels: np.ndarray
     blocks: np.ndarray
     account: Account

@@ -46,20 +46,29 @@ def _shorten(samples: np.ndarray, count: int) -> np.ndarray:
     return irfft(spectrum, count, norm="forward") + np.linspace(first, last, count, endpoint=False)
 
 
-def downsample(samples: np.ndarray, sound: range, wanted: range, ratio: Fraction) -> np.ndarray:
-    """The `wanted` samples at the new rate, (len(wanted),), from one channel's `samples`.
-
-    Only those in the range `sound`, which has no gap or jump, are used. `ratio` is the new rate over the old.
-    """
+def reach(wanted: range, ratio: Fraction) -> range:
+    """The old samples from which the `wanted` new ones are made. `ratio` is the new rate over the old."""
     if ratio == 1:
-        return samples[wanted.start : wanted.stop]
+        return wanted
     # Old and new samples coincide once in each period, so the excerpt is made of whole periods.
     new_per_period, old_per_period = ratio.numerator, ratio.denominator
     first_period = (wanted.start - MARGIN) // new_per_period
     periods = next_fast_len(math.ceil((wanted.stop + MARGIN) / new_per_period) - first_period, real=True)
-    start = first_period * old_per_period - sound.start
-    stop = start + periods * old_per_period
-    old = _excerpt(samples[sound.start : sound.stop], start, stop, round(SLOPE_SAMPLES / ratio))
-    new = _shorten(old, periods * new_per_period)
-    skipped = wanted.start - first_period * new_per_period
+    return range(first_period * old_per_period, (first_period + periods) * old_per_period)
+
+
+def downsample(sound: np.ndarray, first: int, wanted: range, ratio: Fraction) -> np.ndarray:
+    """The `wanted` samples at the new rate, (len(wanted),).
+
+    `sound` is a stretch of one channel with no gap or jump, from its sample number `first` on.
+    """
+    reached = reach(wanted, ratio)
+    start, stop = reached.start - first, reached.stop - first
+    if ratio == 1:
+        if start >= 0 and stop <= len(sound):
+            return sound[start:stop]
+        return sound.take(np.arange(start, stop), mode="clip")  # rounding can put an end one sample outside
+    old = _excerpt(sound, start, stop, round(SLOPE_SAMPLES / ratio))
+    new = _shorten(old, int(len(reached) * ratio))
+    skipped = wanted.start - int(reached.start * ratio)
     return new[skipped : skipped + len(wanted)]

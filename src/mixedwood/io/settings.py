@@ -1,12 +1,24 @@
-"""The keys under a config's `data`. docs/config.md describes each."""
+"""The keys under a config's `data`. docs/data.md describes each."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    PlainSerializer,
+    WrapValidator,
+    model_validator,
+)
 
 from mixedwood.data.validation import Count, Distinct, Positive, Section, UserPath
 from mixedwood.errors import InputError
+from mixedwood.io.recordings.units import microvolts_per
+
+ALL, AVERAGE = "all", "average"  # in place of a list of channels
 
 
 class Columns(Section):
@@ -24,31 +36,124 @@ class Table(Columns):
         return self.table
 
 
-class Recordings(Columns):
-    recordings: UserPath
-    folder: UserPath | None = None
-    channels: Annotated[list[str], Field(min_length=1), Distinct] = ["T3", "O1"]
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _names_or(word: str) -> WrapValidator:
+    """Takes this word, or else one name or a list of them."""
+
+    def check(value: object, check_names: Callable[[object], object]) -> object:
+        return word if value == word else check_names(_as_list(value))
+
+    return WrapValidator(check, json_schema_input_type=str | list[str])
+
+
+def _check_rises(pair: list[float]) -> list[float]:
+    if pair[0] >= pair[1]:
+        raise InputError(f"in [{pair[0]:g}, {pair[1]:g}], the first number should be below the second.")
+    return pair
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except LookupError:
+        raise InputError(f"{name!r} is no encoding that Python knows. Western Windows has cp1252.") from None
+    return name
+
+
+def _check_unit(unit: str) -> str:
+    if microvolts_per(unit) is None:
+        raise InputError(f"{unit!r} is none of V, mV, uV and nV.")
+    return unit
+
+
+OneOrMore = BeforeValidator(_as_list, json_schema_input_type=str | float | list[str] | list[float])
+Hertz = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Band = Annotated[list[Hertz], Field(min_length=2, max_length=2), AfterValidator(_check_rises)]
+Period = Annotated[list[FiniteFloat], Field(min_length=2, max_length=2), AfterValidator(_check_rises)]
+Names = Annotated[list[str], Field(min_length=1), Distinct]
+AS_GIVEN = PlainSerializer(lambda value: value)
+
+
+class FileOptions(Section):
+    """What a recording's file may be unable to say for itself."""
+
+    unit: Annotated[str, AfterValidator(_check_unit)] | None = None
+    encoding: Annotated[str, AfterValidator(_check_encoding)] = "utf-8"
+    sampling_rate: Positive | None = None
+    trigger: str | None = None
+
+
+class Extraction(FileOptions):
+    """From one recording to its segments' features. docs/features.md describes the keys of each feature set."""
+
+    channels: Annotated[Names, _names_or(ALL), AS_GIVEN] = ["T3", "O1"]
     rate: Positive = 125
     segment_seconds: Positive = 3
-    order: Count = 20
-    frequencies: Annotated[list[Annotated[float, Field(ge=0)]], Field(min_length=1), Distinct] = list(range(31))
-    blocks: Count = 4
+    window: Period | None = None
     states: dict[str, str] = {}
 
-    @property
-    def source(self) -> Path:
-        return self.recordings
+    reference: Annotated[Names, _names_or(AVERAGE), AS_GIVEN] | None = None
+    band_pass: Band | None = None
+    notch: Annotated[list[Positive], OneOrMore] | None = None
+    reject: Positive | None = None
+
+    features: Annotated[Names, OneOrMore] = ["burg"]
+    order: Count = 20
+    frequencies: Annotated[list[Hertz], Field(min_length=1), Distinct] = list(range(31))
+    bands: Annotated[list[Band], Field(min_length=1)] = [[1, 4], [4, 8], [8, 13], [13, 30]]
+    across_bands: bool | None = None
+    baseline: Period | None = None
+    bin_seconds: Positive = 0.04
 
     @property
     def samples(self) -> int:
         return round(self.rate * self.segment_seconds)
 
+    @property
+    def all_channels(self) -> list[str]:
+        """Those with features, and after them any others that the reference needs. The words must be resolved."""
+        return list(dict.fromkeys([*self.channels, *(self.reference or [])]))
+
     @model_validator(mode="after")
-    def _can_be_estimated(self) -> Self:
-        if 2 * max(self.frequencies) > self.rate:
-            raise InputError(f"a rate of {self.rate:g} shows frequencies up to {self.rate / 2:g} Hz only.")
-        if self.samples < 2 * self.order:
-            raise InputError(f"a segment of {self.samples} samples is too short for order {self.order}.")
+    def _has_one_length(self) -> Self:
+        if self.window:
+            length = round(self.window[1] - self.window[0], 9)
+            if "segment_seconds" in self.model_fields_set and self.segment_seconds != length:
+                raise InputError(f"`window` makes segments of {length:g} s, so leave `segment_seconds` out.")
+            self.segment_seconds = length
+        if self.samples < 2:
+            raise InputError(f"a segment of {self.segment_seconds:g} s has under two samples at {self.rate:g} Hz.")
+        if len({tuple(band) for band in self.bands}) < len(self.bands):
+            raise InputError("one of the `bands` is listed twice.")
+        return self
+
+
+class Recordings(Columns, Extraction):
+    recordings: UserPath | None = None
+    folder: UserPath | None = None
+    bids: UserPath | None = None
+    task: Annotated[Names, OneOrMore] | None = None
+    bad_channels: list[str] = []
+    blocks: Count = 4
+    epoch_seconds: Positive | None = None
+
+    @property
+    def source(self) -> Path:
+        source = self.recordings or self.bids
+        assert source
+        return source
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.recordings is None) == (self.bids is None):
+            raise InputError("give one of `table`, `recordings` and `bids`.")
+        if self.bids and self.folder:
+            raise InputError("`folder` goes with `recordings`, not with `bids`.")
+        if self.recordings and self.task:
+            raise InputError("`task` goes with `bids`, not with `recordings`.")
         return self
 
 

@@ -5,12 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mixedwood.data.validation import validate
 from mixedwood.errors import InputError
 from mixedwood.io.files import write_text
+from mixedwood.io.settings import Extraction
 
 KEY = "mixedwood_extraction"
 # Channels and frequencies are in the features' names. These settings change a feature under the same name.
-DECISIVE = ["rate", "segment_seconds", "order"]
+DECISIVE = ["rate", "segment_seconds", "order", "across_bands", "baseline", "bin_seconds"]
+DECISIVE_IF_ABSENT = ["window", "reference", "band_pass", "notch"]  # which are written only where they are used
 
 
 def sidecar_of(table: Path) -> Path:
@@ -28,11 +31,23 @@ def read_sidecar(table: Path) -> dict[str, Any]:
     return {}
 
 
+def saved_extraction(saved: dict[str, Any]) -> Extraction:
+    """The settings that a sidecar or a model holds."""
+    return validate(Extraction, {key: value for key, value in saved.items() if key != "version" and value is not None})
+
+
+def _shown(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def check_same_extraction(of_model: dict[str, Any], table: Path) -> None:
     of_table = read_sidecar(table)
-    for key in DECISIVE:
-        if key in of_model and key in of_table and of_model[key] != of_table[key]:
+    if not of_model or not of_table:
+        return
+    shared = [key for key in DECISIVE if key in of_model and key in of_table]
+    for key in shared + DECISIVE_IF_ABSENT:
+        if of_model.get(key) != of_table.get(key):
             raise InputError(
-                f"The model's features were made with {key} {of_model[key]:g}, but those of {table} with "
-                f"{key} {of_table[key]:g}, as {sidecar_of(table)} says. Make both with the same settings."
+                f"The model's features were made with {key} {_shown(of_model.get(key))}, but those of {table} with "
+                f"{key} {_shown(of_table.get(key))}, as {sidecar_of(table)} says. Make both with the same settings."
             )

@@ -10,10 +10,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
-from mixedwood.io.sidecar import write_sidecar
+from mixedwood.io.sidecar import saved_extraction, write_sidecar
 from mixedwood.report import figures
 from mixedwood.report.data_summary import describe_data
 from mixedwood.report.figures import add_legend, line_style, panels
@@ -21,22 +22,39 @@ from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_F
 from mixedwood.study.receipts import write_receipt
 from mixedwood.study.study import Study
 
+MOST_PANELS = 12
+
 
 def draw_spectra(study: Study, data: Recordings) -> Figure:
-    """A panel for each channel, with a thin line for each subject in each state and a thick one for their mean."""
+    """The first feature set, by channel: a thin line for each subject in each state, and a thick one for their mean."""
     segments = study.segments
-    means = pd.DataFrame(np.log10(segments.features)).groupby([segments.labels, segments.subjects]).mean()
-    figure, grid = panels(
-        data.channels, f"Mean log spectrum by state (thick) and subject (thin). {data.source.name}", "µV²/Hz"
-    )
+    extraction = saved_extraction(json.loads(segments.extraction))
+    feature_set = feature_sets(extraction)[0]
+    curves = feature_set.curves(segments.features[:, : len(feature_set.names())])
+    channels = extraction.channels
+    shown = np.linspace(0, len(channels) - 1, min(len(channels), MOST_PANELS)).round().astype(int)
+    rising = np.argsort(curves.x)
+    values = curves.y[:, shown][:, :, rising].reshape(len(curves.y), -1)
+    means = pd.DataFrame(np.log10(values) if curves.is_power else values)
+    means = means.groupby([segments.labels, segments.subjects]).mean()
+
+    title = f"{curves.title} by state (thick) and subject (thin). {data.source.name}"
+    if len(shown) < len(channels):
+        title += f", {len(shown)} of {len(channels)} channels"
+    figure, grid = panels([channels[at] for at in shown], title, curves.y_label)
     for number, state in enumerate(segments.classes):
-        spectra = means.loc[state].to_numpy().reshape(-1, len(grid), len(data.frequencies)).swapaxes(0, 1)
-        style = partial(line_style, number + 1, marker="", label=textwrap.fill(state, 36))
-        for axes, subjects in zip(grid, spectra, strict=True):
-            axes.semilogy(data.frequencies, 10**subjects.T, **style(linewidth=0.4, alpha=0.4))
-            axes.semilogy(data.frequencies, 10 ** subjects.mean(axis=0), **style(linewidth=2, zorder=3))
-            axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-            axes.set_xlabel("Hz")
+        by_channel = means.loc[state].to_numpy().reshape(-1, len(grid), len(rising)).swapaxes(0, 1)
+        marker = "o" if len(rising) == 1 else ""
+        style = partial(line_style, number + 1, marker=marker, label=textwrap.fill(state, 36))
+        for axes, subjects in zip(grid, by_channel, strict=True):
+            thin, thick = subjects.T, subjects.mean(axis=0)
+            if curves.is_power:
+                thin, thick = 10**thin, 10**thick
+                axes.set_yscale("log")
+                axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+            axes.plot(curves.x[rising], thin, **style(linewidth=0.4, alpha=0.4))
+            axes.plot(curves.x[rising], thick, **style(linewidth=2, zorder=3))
+            axes.set_xlabel(curves.x_label)
     return add_legend(figure)
 
 

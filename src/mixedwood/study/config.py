@@ -19,6 +19,7 @@ from pydantic import (
 from mixedwood.data.validation import Count, Distinct, ForestSize, Section, Text, UserPath, validate
 from mixedwood.errors import InputError, check_known
 from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.features.settling import check_settings
 from mixedwood.io.settings import Recordings, SelectionTable, Table
 from mixedwood.parallel.settings import Dask
 from mixedwood.selection.options import Boosting, Protocol
@@ -80,7 +81,11 @@ HoldOut: Any = Literal[tuple(SPLITTERS)]
 def _make_data(content: object) -> Table | Recordings:
     if isinstance(content, dict) and "table" not in content:
         check_known("key", content, Table.model_fields | Recordings.model_fields)
-    return validate(Recordings if isinstance(content, dict) and "recordings" in content else Table, content)
+        if content.keys() & {"recordings", "bids"}:
+            data = validate(Recordings, content)
+            check_settings(data)
+            return data
+    return validate(Table, content)
 
 
 class Selection(SelectionTable):

@@ -33,7 +33,7 @@ def gather_inputs(config: Config, config_files: Sequence[Path] = ()) -> Inputs:
     files, jobs, datasets = list(config_files), {}, {}
     if isinstance(config.data, Recordings):
         jobs = recording_jobs(config.data, config.results)
-        files += [config.data.recordings, *(Path(file) for job in jobs.values() for file in job["files"])]
+        files += [config.data.source, *(Path(file) for job in jobs.values() for file in job["files"])]
     elif isinstance(config.data, Table):
         datasets[FOREST_DATA] = _read_table(config.data, config.named_classes)
         files += [config.data.table, sidecar_of(config.data.table)]

@@ -10,13 +10,11 @@ from pydantic import BaseModel
 
 from mixedwood.data.spelling import fold
 from mixedwood.errors import check_known
-from mixedwood.io.recordings.headers import companions
 from mixedwood.io.settings import Recordings
 from mixedwood.io.tables.columns import Sheet
 from mixedwood.io.tables.formats import read_sheet
 
 PLACEHOLDER = "{subject}"
-FORMATS = (".edf", ".bdf", ".vhdr")
 
 
 class Part(BaseModel):
@@ -34,13 +32,15 @@ class Recording(BaseModel):
     subject: str
     parts: list[Part]
     unmatched: list[str] = []  # the manifest's patterns that fit files of other subjects, but none of this one's
+    bad_time: Path | None = None  # a file of events that is read even if it gives no state
+    # What a BIDS data set says of its channels, and the files that say it.
+    bad_channels: list[str] = []
+    non_eeg_channels: list[str] = []
+    sidecars: list[Path] = []
 
     def hypnograms(self) -> list[Path]:
-        return list(dict.fromkeys(part.hypnogram for part in self.parts if part.hypnogram))
-
-    def files(self) -> list[Path]:
-        """Everything that is read for this recording."""
-        return list(dict.fromkeys([self.file, *companions(self.file), *self.hypnograms()]))
+        files = [*(part.hypnogram for part in self.parts), self.bad_time]
+        return list(dict.fromkeys(file for file in files if file))
 
 
 def _seconds(sheet: Sheet, column: str, row: int, text: str) -> float:
@@ -70,19 +70,20 @@ def _matches(folder: Path, pattern: str) -> dict[str, Path]:
 def _read_part(sheet: Sheet, row: int, cells: dict[str, str], folder: Path, subject: str) -> Part:
     fields: dict[str, Any] = {key: cells[key] for key in ("state", "block") if key in cells}
     fields |= {key: _seconds(sheet, key, row, cells[key]) for key in ("onset", "duration") if key in cells}
-    if "hypnogram" in cells:
-        fields["hypnogram"] = folder / cells["hypnogram"].replace(PLACEHOLDER, subject)
-        if "state" in cells:
-            raise sheet.fault("hypnogram", row, "give a state or a hypnogram, not both.")
+    sources = [key for key in ("state", "hypnogram", "events") if key in cells]
+    if len(sources) > 1:
+        raise sheet.fault(sources[1], row, "give only one of state, hypnogram and events.")
+    for key in {"hypnogram", "events"} & set(cells):  # two names for one thing
+        fields["hypnogram"] = folder / cells[key].replace(PLACEHOLDER, subject)
         if not fields["hypnogram"].is_file():
-            raise sheet.fault("hypnogram", row, f"the file {fields['hypnogram']} does not exist.")
+            raise sheet.fault(key, row, f"the file {fields['hypnogram']} does not exist.")
     return Part(**fields)
 
 
 def _read_rows(sheet: Sheet, data: Recordings) -> list[dict[str, str]]:
     """The filled cells of each row, under the columns' usual names."""
     names = {"subject": data.subject, "state": data.label, "block": data.block}
-    names |= {key: key for key in ("file", "onset", "duration", "hypnogram")}
+    names |= {key: key for key in ("file", "onset", "duration", "hypnogram", "events")}
     place = f"{sheet.path} (list remarks under `ignore`)"
     check_known("column", map(fold, sheet.columns), map(fold, [*names.values(), *data.ignore]), place)
     ignored = {fold(name) for name in data.ignore}
@@ -105,8 +106,8 @@ def _is_pattern(cells: dict[str, str]) -> bool:
 
 def read_manifest(data: Recordings) -> list[Recording]:
     """One recording for each file that the manifest names, with all the rows about it."""
-    sheet = read_sheet(data.recordings, "file")
-    folder = data.folder or data.recordings.parent
+    sheet = read_sheet(data.source, "file")
+    folder = data.folder or data.source.parent
     recordings: dict[Path, Recording] = {}
     subjects_of: dict[str, set[str]] = {}  # by pattern
     for row, cells in enumerate(_read_rows(sheet, data)):
@@ -121,10 +122,8 @@ def read_manifest(data: Recordings) -> list[Recording]:
         if not files:
             raise sheet.fault("file", row, f"no file fits {folder / name}.")
         for subject, path in files.items():
-            if not path.is_file():
+            if not path.exists():  # some formats are folders
                 raise sheet.fault("file", row, f"the file {path} does not exist.")
-            if path.suffix.lower() not in FORMATS:
-                raise sheet.fault("file", row, f"{path} is none of {', '.join(FORMATS)}.")
             recording = recordings.setdefault(path.resolve(), Recording(file=path, subject=subject, parts=[]))
             if recording.subject != subject:
                 raise sheet.fault("file", row, f"{path} is listed for both {recording.subject!r} and {subject!r}.")

@@ -9,15 +9,16 @@ from pathlib import Path
 import mne
 
 from mixedwood.errors import InputError
-from mixedwood.io.recordings.headers import naming_damage
+from mixedwood.io.recordings.faults import naming_faults
 
-# MNE goes on with a guess after these, and the numbers are then wrong. EDF channels are read one at a time, so the
-# first two are only raised for a wanted one.
+# MNE goes on with a guess after these, and the numbers are then wrong. Only the wanted channels of an EDF file
+# are opened, so the first two are only raised for those.
 FATAL = {
     r"Physical range is not defined.*channels: (.*)": "the channel {!r} has no physical range, so its scale is unknown",
     r"Scaling factor will not be.*channels: (.*)": "the channel {!r} has no digital range, so its scale is unknown",
     r"n_channels override": "it lists more channels than its NumberOfChannels, so the order of its samples is unknown",
     r"Missing header in marker file": "its marker file is empty or damaged, so pauses and bad intervals are unknown",
+    r"Invalid tag with only": "it is cut off. Copy it again",
 }
 HARMLESS = [
     # About fields that are not used.
@@ -28,7 +29,12 @@ HARMLESS = [
     r"Online software filter detected",
     r"No coordinate information found",
     r"Not setting positions? of",
-    # A wanted channel among these is refused, as missing or ambiguous.
+    r"(Estimated head radius|Fiducial point|Could not parse meas date|The unit for channel)",
+    # About a file's name, and about annotations that are honoured.
+    r"This filename .* does not conform to MNE naming",
+    r"The data contains 'boundary' events",
+    r"Data will be preloaded",
+    # Copies of a wanted channel are compared.
     r"Channel names are not unique",
     # Annotations are read apart from the samples, uncropped, and what lies outside is accounted for.
     r"(Omitted|Limited) \d+ annotation",
@@ -41,7 +47,7 @@ HARMLESS = [
 def reading(path: Path) -> Iterator[list[str]]:
     """Name the file in MNE's errors. On leaving, the list holds every warning that is not known to be harmless."""
     remarks: list[str] = []
-    with naming_damage(path), warnings.catch_warnings(record=True) as caught, mne.use_log_level("WARNING"):
+    with naming_faults(path), warnings.catch_warnings(record=True) as caught, mne.use_log_level("WARNING"):
         warnings.simplefilter("always")
         for about_the_code in (DeprecationWarning, ResourceWarning):
             warnings.simplefilter("ignore", about_the_code)

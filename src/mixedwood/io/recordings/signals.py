@@ -1,124 +1,98 @@
-"""Read channels and annotations from EDF, BDF and BrainVision files, through MNE."""
+"""A recording's wanted channels and its events, whatever its format."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
 
-import mne
 import numpy as np
 
 from mixedwood.errors import InputError
 from mixedwood.io.recordings.channels import find_channel
-from mixedwood.io.recordings.headers import BrainVisionHeader, EdfHeader, is_brainvision
+from mixedwood.io.recordings.formats import Reader, open_reader
 from mixedwood.io.recordings.mne_warnings import reading
-from mixedwood.io.recordings.timeline import Event, Piece
-
-NEW_EPOCH = 1 << 16  # the bit of Biosemi's Status channel that is set when saving starts or resumes
-
-
-class Channel(NamedTuple):
-    microvolts: np.ndarray
-    rate: float
+from mixedwood.io.recordings.timeline import Event, clock_time
+from mixedwood.io.settings import FileOptions
 
 
-class Signals(NamedTuple):
-    channels: list[Channel]
-    pieces: list[Piece]
-    events: list[Event]
-    remarks: list[str]  # for the user, without the file's name
+class Signals:
+    """Samples are read only when they are asked for, since a night may not fit in memory.
+
+    Attributes
+    ----------
+    rates : list of float
+        Of the wanted channels.
+    pieces : list of Piece
+    annotations : list of Event
+    start : datetime or None
+    remarks : dict
+        For the user, without the file's name: what happened, and any detail.
+    """
+
+    def __init__(self, reader: Reader, wanted: list[str]) -> None:
+        self.reader, self.path, self.remarks = reader, reader.path, reader.remarks
+        self._labels = [channel.label for channel in reader.channels]
+        self._copies = [find_channel(self.path, name, self._labels) for name in wanted]
+        for copies in self._copies:
+            if len({reader.channels[at].rate for at in copies}) > 1:
+                raise self._copies_differ(copies)
+        self.rates = [reader.channels[copies[0]].rate for copies in self._copies]
+        with self.reading(self.path):
+            self.pieces = reader.pieces()
+            self.annotations = reader.annotations()
+            self.start = reader.start()
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Around whatever MNE does with the recording, or with a file that goes with it."""
+        with reading(path) as warnings:
+            yield
+        self.remarks |= dict.fromkeys(warnings, "" if path == self.path else str(path))
+
+    def _copies_differ(self, copies: list[int]) -> InputError:
+        label = self._labels[copies[0]]
+        return InputError(
+            f"{self.path}: {len(copies)} different channels have the label {label!r}. "
+            f"Name the first as '{label}-0', or the second as '{label}-1'."
+        )
+
+    def read(self, channels: list[int], start: int, stop: int) -> np.ndarray:
+        """(channels, stop - start) microvolts, of these of the wanted channels, which have one rate."""
+        with self.reading(self.path):
+            samples = self.reader.microvolts([self._copies[at][0] for at in channels], start, stop)
+            for row, at in zip(samples, channels, strict=True):
+                for copy in self._copies[at][1:]:
+                    if not np.array_equal(row, self.reader.microvolts([copy], start, stop)[0], equal_nan=True):
+                        raise self._copies_differ(self._copies[at])
+        return samples
+
+    def _trigger_channel(self) -> int | None:
+        if self.reader.options.trigger:
+            return find_channel(self.path, self.reader.options.trigger, self._labels)[0]
+        triggers = [at for at, channel in enumerate(self.reader.channels) if channel.is_trigger]
+        # A Neuromag system has a channel for each bit, and one of these for their sum.
+        sums = [at for at in triggers if self._labels[at] in ("STI101", "STI 014")]
+        return next(iter(sums + triggers), None)
+
+    def trigger_events(self) -> list[Event]:
+        """One for each run of a code other than 0, which lasts as long as the code is held."""
+        at = self._trigger_channel()
+        if at is None:
+            return []
+        with self.reading(self.path):
+            codes = np.concatenate([self.reader.codes(at, start, stop) for start, stop in self.reader.parts(at)])
+        rate = self.reader.channels[at].rate
+        starts = np.append(0, 1 + np.flatnonzero(codes[1:] != codes[:-1]))
+        stops = np.append(starts[1:], len(codes))
+        events = []
+        for start, stop, code in zip(starts.tolist(), stops.tolist(), codes[starts].tolist(), strict=True):
+            if code:
+                onset = clock_time(self.pieces, start / rate)
+                end = clock_time(self.pieces, (stop - 1) / rate) + 1 / rate
+                events.append(Event(onset, end - onset, str(code)))
+        return events
 
 
-def _events(annotations: Any) -> list[Event]:
-    columns = annotations.onset.tolist(), annotations.duration.tolist(), annotations.description.tolist()
-    return [Event(*row) for row in zip(*columns, strict=True)]
-
-
-def edf_events(header: EdfHeader) -> list[Event]:
-    """All annotations, also those past the stored length, which MNE crops from a recording."""
-    # MNE would search a whole file, samples and all, so it is given the annotation channels alone. It also skips
-    # any annotation with a line break in it.
-    content = b"".join(header.annotation_records()).replace(b"\n", b" ")
-    with TemporaryDirectory() as folder:
-        excerpt = Path(folder) / "annotations.edf"
-        excerpt.write_bytes(content)
-        events = _events(mne.read_annotations(excerpt))
-    # MNE writes an annotation that concerns some channels once for each, as name@@channel.
-    without_channels = [event._replace(name=event.name.split("@@")[0]) for event in events]
-    return list(dict.fromkeys(without_channels))
-
-
-def _edf_channel(header: EdfHeader, at: int, is_status: bool = False) -> np.ndarray:
-    """One at a time, since MNE would bring them all to the highest rate among them."""
-    label = header.mne_labels[at]
-    read = mne.io.read_raw_bdf if header.is_bdf else mne.io.read_raw_edf
-    # Given a path, MNE would go by its suffix. Its copy of the annotations is not used, and Latin-1 never fails.
-    with header.path.open("rb") as stream:
-        raw = read(stream, include=[label], stim_channel=label if is_status else None, encoding="latin1", preload=True)
-    return raw.get_data()[0]
-
-
-def _biosemi_pauses(header: EdfHeader) -> list[Event]:
-    # A file with gaps gives their times itself.
-    if not header.is_bdf or header.has_gaps or "Status" not in header.labels:
-        return []
-    at = header.labels.index("Status")
-    status = _edf_channel(header, at, is_status=True).astype(np.int32)
-    new_epoch = (status & NEW_EPOCH) > 0
-    resumed = 1 + np.flatnonzero(new_epoch[1:] & ~new_epoch[:-1])
-    return [Event(sample / header.rate(at), 0.0, "boundary") for sample in resumed.tolist()]
-
-
-def _read_edf(path: Path, wanted: list[str]) -> Signals:
-    header = EdfHeader(path)
-    channels = []
-    for name in wanted:
-        at = find_channel(path, name, header.labels)
-        samples = _edf_channel(header, at)
-        samples *= header.scale(at)
-        channels.append(Channel(samples, header.rate(at)))
-    remarks = []
-    if 0 <= header.promised < header.records:
-        remarks.append("More records are stored than the header says, and all are read")
-    pauses = _biosemi_pauses(header)
-    if pauses:
-        remarks.append("The Status channel shows that saving was paused, and no segment spans a pause")
-    return Signals(channels, header.pieces(), edf_events(header) + pauses, remarks)
-
-
-def _brainvision_events(header: BrainVisionHeader) -> list[Event]:
-    marker_file = header.marker_file()
-    if marker_file is None:
-        return []
-    events = _events(mne.read_annotations(marker_file, sfreq=header.rate()))
-    # The format gives every marker a length of one sample at least, but a new segment's first sample is sound.
-    return [event._replace(duration=0.0) if event.name.startswith("New Segment") else event for event in events]
-
-
-def _read_brainvision(path: Path, wanted: list[str]) -> Signals:
-    header = BrainVisionHeader(path)
-    events = _brainvision_events(header)
-    raw = mne.io.read_raw_brainvision(path)
-
-    is_binary = header.field("DataFormat") == "BINARY"
-    ends_within_a_sample = is_binary and header.data_file().stat().st_size % raw.n_times != 0
-    lacks_samples = int(header.field("DataPoints") or 0) > raw.n_times
-    marked_past_the_end = any(event.onset > raw.duration for event in events)
-    if ends_within_a_sample or lacks_samples or marked_past_the_end:
-        raise InputError(f"{header.data_file()} is cut off: it is shorter than {path} or its markers say.")
-
-    picks = [find_channel(path, name, raw.ch_names) for name in wanted]
-    for at in picks:
-        if raw.info["chs"][at]["unit"] != mne.io.constants.FIFF.FIFF_UNIT_V:
-            raise InputError(f"{path}: the channel {raw.ch_names[at]!r} is not a voltage.")
-    samples = raw.get_data(picks)
-    samples *= 1e6
-    channels = [Channel(row, raw.info["sfreq"]) for row in samples]
-    return Signals(channels, [Piece(0.0, 0.0, raw.duration)], events, [])
-
-
-def read_signals(path: Path, wanted: list[str]) -> Signals:
-    """The wanted channels in microvolts, each of shape (samples,) at its own rate, and the file's annotations."""
-    read = _read_brainvision if is_brainvision(path) else _read_edf
-    with reading(path) as warnings:
-        signals = read(path, wanted)
-    return signals._replace(remarks=signals.remarks + warnings)
+@contextmanager
+def open_signals(path: Path, wanted: list[str], options: FileOptions) -> Iterator[Signals]:
+    with open_reader(path, options) as reader:
+        yield Signals(reader, wanted)

@@ -1,5 +1,6 @@
 """The things that lie along a recording's clock. Times are in seconds from its start."""
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 
@@ -38,3 +39,9 @@ class Span(NamedTuple):
     @property
     def duration(self) -> float:
         return self.end - self.onset
+
+
+def clock_time(pieces: list[Piece], stored: float) -> float:
+    """The time of the sample that comes after so many stored seconds."""
+    piece = pieces[bisect_right(pieces, stored, key=lambda piece: piece.start) - 1]
+    return piece.onset + stored - piece.start

@@ -21,6 +21,9 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 NUMBER_WITH_COMMA = r"^[-+\d.eE]*,[-+\d.,eE]*$"
 NUMBER_WITH_POINT = r"^[-+\d,]*\.\d"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+# By the mark that groups thousands: a number that can be read in only one way, and any number that has that mark.
+SURELY_GROUPED = {",": r"^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+$", ".": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+$"}
+GROUPED = {",": r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$", ".": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"}
 
 
 def _is_number(column: pa.Array) -> bool:
@@ -41,6 +44,24 @@ def _any_matches(column: pa.Array, pattern: str) -> bool:
 
 def _all_match(column: pa.Array, pattern: str) -> bool:
     return pc.all(pc.match_substring_regex(column, pattern)).as_py()
+
+
+def _has_comma(column: pa.Array) -> bool:
+    """Much quicker than any pattern."""
+    return pc.any(pc.match_substring(column, ",")).as_py()
+
+
+def _without_grouping(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """A number with both marks, such as 1,009.81, shows which of them groups the thousands in its table."""
+    with_commas = [column for column in columns.values() if _has_comma(column)]
+    for mark, pattern in SURELY_GROUPED.items():
+        if any(_any_matches(column, pattern) for column in with_commas):
+            plain = {}
+            for name, column in columns.items():
+                is_grouped = pc.match_substring_regex(column, GROUPED[mark])
+                plain[name] = pc.if_else(is_grouped, pc.replace_substring(column, mark, ""), column)
+            return plain
+    return columns
 
 
 class Sheet:
@@ -98,11 +119,18 @@ class Sheet:
         distinct = np.array([tidy(word) for word in words.dictionary.to_pylist()])
         return distinct[np.asarray(words.indices)]
 
+    def fill(self, name: str, absent: np.ndarray, value: str) -> None:
+        """Put this value in the column's `absent` rows."""
+        name = self.find(name)
+        self.columns[name] = pc.if_else(absent, value, _as_text(self.columns[name]))
+
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         """(rows, names), all finite."""
         check_limits(self.path, features=len(names), values=len(names) * len(self.rows))
         columns = {name: self.columns[self.find(name)] for name in names}
         text_columns = {name: column for name, column in columns.items() if not _is_number(column)}
+        text_columns = _without_grouping(text_columns)
+        columns |= text_columns
         commas = self._has_decimal_commas(text_columns)
         values = np.empty((len(names), len(self.rows)))
         for position, (name, column) in enumerate(columns.items()):
@@ -122,8 +150,7 @@ class Sheet:
         """Whether commas are decimal marks. Refuses a file in which they could be something else."""
         marked = {}  # the cells that are numbers with a comma, by column
         for name, column in columns.items():
-            has_comma = pc.any(pc.match_substring(column, ",")).as_py()  # much quicker than the pattern
-            if has_comma and _any_matches(column, NUMBER_WITH_COMMA):
+            if _has_comma(column) and _any_matches(column, NUMBER_WITH_COMMA):
                 marked[name] = pc.match_substring_regex(column, NUMBER_WITH_COMMA)
         if not marked:
             return False

@@ -21,6 +21,10 @@ HEADER_WITHIN = 50  # rows
 IsFeature = Callable[[str], bool]
 
 
+class MissingColumn(InputError):
+    """No row of the file is a header with the wanted column."""
+
+
 def _check_size(path: Path, names: list[str], is_feature: IsFeature, rows: int = 0) -> None:
     features = sum(is_feature(name) for name in names if not UNNAMED.fullmatch(fold(name)))
     check_limits(path, features=features, rows=rows, values=features * rows)
@@ -44,7 +48,7 @@ def _find_headers(path: Path, readings: dict[str, list[list[str]]], column: str)
         widest = max(candidates, key=len, default=[])
         if not widest:
             raise InputError(f"{path} is empty.")
-        raise InputError(f"{path} has no column {column!r}. {suggest(column, widest)}")
+        raise MissingColumn(f"{path} has no column {column!r}. {suggest(column, widest)}")
     headers: dict[str, int] = {}
     for reading, at, width in naming:
         if width > 1:  # a title may be that very word, so a row with other names in it goes first

@@ -1,0 +1,95 @@
+"""One module for each feature set. Every command reads these, so SciPy and Numba are imported where needed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mixedwood.errors import check_known
+from mixedwood.io.settings import Extraction
+from mixedwood.registry import Registry
+
+FEATURE_SETS: Registry[type["FeatureSet"]] = Registry("mixedwood.features.sets")
+EPOCH_VALUES = 200_000  # are cut out at a time, which keeps them in the CPU's cache
+
+
+class Curves(NamedTuple):
+    """What a figure can show of a feature set."""
+
+    title: str
+    x: np.ndarray  # (points,)
+    x_label: str
+    y: np.ndarray  # (segments, channels, points)
+    y_label: str
+    is_power: bool = True  # and so is averaged and drawn on a log scale
+
+
+class FeatureSet(ABC):
+    """A subclass with a `name` is a value of `features`. Nothing may be fitted here: a segment's features are its own.
+
+    Attributes
+    ----------
+    keys : tuple of str
+        Those under `data` that it reads.
+    """
+
+    name: ClassVar[str]
+    keys: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            FEATURE_SETS.enter(cls.name, cls)
+
+    def __init__(self, data: Extraction) -> None:
+        self.data = data
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """As data/feature_names.py spells them."""
+
+    @abstractmethod
+    def compute(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """(segments, features), from microvolts of shape (channels, samples) that have no gap."""
+
+    @abstractmethod
+    def curves(self, features: np.ndarray) -> Curves:
+        """From this set's own columns."""
+
+    def check(self) -> None:  # noqa: B027
+        """Raise an InputError if the settings do not fit together."""
+
+    def highest_frequency(self) -> float:
+        return 0
+
+    def margin(self) -> int:
+        """The samples on each side of a segment that its filters reach."""
+        return 0
+
+    def copies(self) -> int:
+        """How many of the samples it holds at once."""
+        return 0
+
+    def settle(self, rate: float) -> dict[str, Any]:
+        """Settings that follow from the recordings: from their channels, and the `rate` that they allow."""
+        return {}
+
+    def epochs(self, samples: np.ndarray, starts: np.ndarray) -> Iterator[np.ndarray]:
+        """Copies of the segments, a few at a time, each lot of shape (segments, channels, samples)."""
+        length = self.data.samples
+        count = max(EPOCH_VALUES // (len(samples) * length), 1)
+        for first in range(0, len(starts), count):
+            yield np.stack([samples[:, start : start + length] for start in starts[first : first + count]])
+
+
+def feature_sets(data: Extraction) -> list[FeatureSet]:
+    check_known("feature set", data.features, FEATURE_SETS, "features")
+    return [FEATURE_SETS[name](data) for name in data.features]
+
+
+def feature_names(data: Extraction) -> list[str]:
+    return [name for feature_set in feature_sets(data) for name in feature_set.names()]
+
+
+def band_name(band: list[float]) -> str:
+    return f"{band[0]:g}-{band[1]:g}Hz"

@@ -1,0 +1,59 @@
+"""`band_power`: the power in each band, in µV², from Welch's spectrum."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mixedwood.data.feature_names import Feature
+from mixedwood.errors import InputError
+from mixedwood.features.sets import Curves, FeatureSet, band_name
+
+WELCH_SECONDS = 2  # the length of a Hann window, unless the segment is shorter; they overlap by half
+
+
+class BandPower(FeatureSet):
+    name = "band_power"
+    keys = ("bands",)
+
+    def names(self) -> list[str]:
+        bands = [band_name(band) for band in self.data.bands]
+        return [Feature((channel,), (band,)).name for channel in self.data.channels for band in bands]
+
+    def highest_frequency(self) -> float:
+        return max(high for _, high in self.data.bands)
+
+    def _window_length(self) -> int:
+        return min(round(WELCH_SECONDS * self.data.rate), self.data.samples)
+
+    def _is_in_band(self) -> np.ndarray:
+        """(frequencies, bands). A band includes its lower edge only, so that neighbours share nothing."""
+        length = self._window_length()
+        frequencies = np.arange(length // 2 + 1)[:, None] * self.data.rate / length
+        low, high = np.transpose(self.data.bands)
+        return (low <= frequencies) & (frequencies < high)
+
+    def check(self) -> None:
+        step = self.data.rate / self._window_length()
+        for band, has_any in zip(self.data.bands, self._is_in_band().any(axis=0), strict=True):
+            if not has_any:
+                raise InputError(f"bands: {band_name(band)} lies between the spectrum's points, {step:.3g} Hz apart.")
+
+    def compute(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """As scipy.signal.welch gives it, which takes several times as long."""
+        length = self._window_length()
+        hann = np.hanning(length + 1)[:-1]
+        weights = self._is_in_band() * 2 / (length * (hann**2).sum())
+        weights[0] /= 2  # 0 Hz has no negative twin
+
+        powers = []
+        for epochs in self.epochs(samples, starts):
+            windows = sliding_window_view(epochs, length, axis=-1)[:, :, :: length - length // 2]
+            tapered = windows - windows.mean(axis=-1, keepdims=True)
+            tapered *= hann
+            spectra = np.fft.rfft(tapered)
+            mean_squares = (spectra.real**2 + spectra.imag**2).mean(axis=2)  # (segments, channels, frequencies)
+            powers.append((mean_squares @ weights).reshape(len(epochs), -1))
+        return np.concatenate(powers)
+
+    def curves(self, features: np.ndarray) -> Curves:
+        by_channel = features.reshape(len(features), len(self.data.channels), -1)
+        return Curves("Mean log power", np.mean(self.data.bands, axis=1), "Band's middle, Hz", by_channel, "µV²")

@@ -1,0 +1,99 @@
+"""Events in a table: a BIDS events file, MNE's annotations as CSV, or a hypnogram with one stage a row."""
+
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from mixedwood.errors import InputError
+from mixedwood.io.recordings.timeline import Event
+from mixedwood.io.settings import Recordings
+from mixedwood.io.tables.columns import Sheet
+from mixedwood.io.tables.formats import MissingColumn, read_sheet
+
+USUAL_LABELS = ["state", "trial_type", "description", "stage", "value"]
+NO_START = datetime(1970, 1, 1)  # from which MNE counts for a recording that has no date
+
+
+def _absent(sheet: Sheet, column: str) -> np.ndarray:
+    return np.isin(np.char.lower(sheet.text(column, required=False)), ["", "n/a"])
+
+
+def _labels_to_try(data: Recordings) -> list[str]:
+    """Any name but the default was typed on purpose."""
+    is_column = data.label != "state" and not (data.bids and data.label == "task")
+    return [data.label] if is_column else USUAL_LABELS
+
+
+def _read_sheet(path: Path, data: Recordings) -> Sheet:
+    faults = []
+    for column in ["onset", *_labels_to_try(data)]:
+        try:
+            return read_sheet(path, column)
+        except MissingColumn as fault:
+            faults.append(fault)
+    raise faults[0]
+
+
+def _dated_onsets(sheet: Sheet, start: datetime | None) -> np.ndarray:
+    onsets = []
+    for row, text in enumerate(sheet.text("onset").tolist()):
+        try:
+            time = datetime.fromisoformat(text)
+        except ValueError:
+            raise sheet.fault("onset", row, f"{text!r} is not a time like 2020-01-31 22:00:00.") from None
+        if time.tzinfo:
+            time = time.astimezone(UTC).replace(tzinfo=None)
+        origin = NO_START if time.year == NO_START.year else start
+        if origin is None and time.year == 1985:  # EDF's date for a recording that has none
+            origin = datetime(1985, 1, 1)
+        if origin is None:
+            raise sheet.fault("onset", row, f"{text!r} is a date, but the recording has none. Give seconds.")
+        onsets.append((time - origin).total_seconds())
+    return np.array(onsets)
+
+
+def _times(sheet: Sheet, start: datetime | None) -> tuple[np.ndarray, np.ndarray]:
+    """Onsets and durations. An event with no duration is an instant."""
+    is_dated = re.match(r"\d{4}-\d\d-\d\d", sheet.text("onset", required=False)[0])
+    columns = ([] if is_dated else ["onset"]) + (["duration"] if "duration" in sheet else [])
+    if "duration" in sheet:
+        sheet.fill("duration", _absent(sheet, "duration"), "0")
+    # Together, since one column may settle what a comma means in the other.
+    numbers = dict(zip(columns, sheet.numbers(columns).T, strict=True))
+    durations = numbers.get("duration", np.zeros(len(sheet.rows)))
+    if "duration" in sheet:
+        sheet.refuse("duration", durations < 0, "{} is negative.")
+    return _dated_onsets(sheet, start) if is_dated else numbers["onset"], durations
+
+
+def _epochs(sheet: Sheet, label: str, length: float, data: Recordings) -> tuple[np.ndarray, np.ndarray]:
+    """Onsets and durations, for one stage a row."""
+    follows_empty_row = np.append(False, np.diff(sheet.rows) > 1)
+    sheet.refuse(label, follows_empty_row, "the row above is empty, and may be an epoch. Fill or delete it.")
+    count, seconds = len(sheet.rows), data.epoch_seconds or data.segment_seconds
+    if not data.epoch_seconds and abs(count * seconds - length) > seconds:
+        raise InputError(
+            f"{sheet.path} has no column 'onset', so each of its {count} rows is an epoch, and the recording lasts "
+            f"{length:g} s. Give an epoch's length as `epoch_seconds` under `data`."
+        )
+    return seconds * np.arange(count), np.full(count, seconds)
+
+
+def read_event_table(path: Path, start: datetime | None, length: float, data: Recordings) -> list[Event]:
+    """`start` and `length` are the recording's."""
+    sheet = _read_sheet(path, data)
+    filled = [name for name in _labels_to_try(data) if name in sheet and not _absent(sheet, name).all()]
+    label = filled[0] if filled else sheet.find(data.label)
+    is_known = ~_absent(sheet, label)
+    if "onset" in sheet or "duration" in sheet:
+        is_untimed = np.char.lower(sheet.text("onset")) == "n/a"
+        sheet.fill("onset", is_untimed, "0")
+        is_known &= ~is_untimed
+        onsets, durations = _times(sheet, start)
+    else:
+        onsets, durations = _epochs(sheet, label, length, data)
+    names = sheet.text(label, required=False)
+    rows = zip(onsets[is_known].tolist(), durations[is_known].tolist(), names[is_known].tolist(), strict=True)
+    return [Event(*row) for row in rows]

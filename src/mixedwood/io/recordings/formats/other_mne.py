@@ -1,0 +1,100 @@
+"""FIF, GDF, EEGLAB, and the other formats of continuous EEG that MNE reads."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mixedwood.errors import InputError
+from mixedwood.io.recordings.channels import Channel
+from mixedwood.io.recordings.formats import Reader, events_of
+from mixedwood.io.recordings.timeline import Event
+from mixedwood.io.settings import FileOptions
+
+# Files with a recording's own stem, in which these formats keep samples, channels or events.
+COMPANIONS = ".fdt .21e .pnt .log .dat .dap .rs3 .cef .ceo .cdt.dpa .cdt.dpo .cdt.cef .cdt.ceo .head .evt .amrk .eeg"
+
+
+def _read_raw(path: Path, file: Path) -> Any:
+    import mne
+
+    if path.suffix.lower() == ".eeg" and path.with_suffix(".vhdr").exists():
+        raise InputError(f"{path} holds a BrainVision recording's samples. Name its header, {path.stem}.vhdr.")
+    try:
+        return mne.io.read_raw(file)
+    except (TypeError, ValueError) as error:
+        if "number of trials" in str(error) or "No raw data" in str(error):
+            raise InputError(f"{path} holds no continuous recording. If it holds epochs, name their source.") from error
+        raise
+
+
+class OtherMne(Reader):
+    name = "other_mne"
+    suffixes = (
+        *(".fif", ".fif.gz", ".gdf", ".set", ".cnt", ".mff", ".raw", ".eeg", ".ahdr", ".cdt", ".dat", ".lay"),
+        *(".data", ".nedf", ".nxe", ".ns3", ".mefd", ".ds", ".sqd", ".con"),
+    )
+
+    def __init__(self, path: Path, options: FileOptions) -> None:
+        import mne
+
+        from mixedwood.io.recordings.mne_warnings import reading
+
+        super().__init__(path, options)
+        with reading(path) as warnings:
+            if path.suffix.lower() == ".raw":  # EGI's, which read_raw does not know
+                self.raw = mne.io.read_raw_egi(path, events_as_annotations=True)
+            else:
+                # The other formats find their companions by name, so they stay where they are.
+                is_gdf = path.suffix.lower() == ".gdf"
+                self.raw = _read_raw(path, self.named_with(path, ".gdf") if is_gdf else path)
+        self.remarks |= dict.fromkeys(warnings, "")
+        info = self.raw.info
+        self.is_voltage = [channel["unit"] == mne.io.constants.FIFF.FIFF_UNIT_V for channel in info["chs"]]
+        self.channels = []
+        for label, kind in zip(info["ch_names"], self.raw.get_channel_types(), strict=True):
+            channel = Channel.by_label(label, float(info["sfreq"]), may_be_eeg=kind == "eeg")
+            is_trigger = channel.is_trigger or kind == "stim"
+            self.channels.append(channel._replace(is_trigger=is_trigger, is_bad=label in info["bads"]))
+        self.seconds, self.first_sample = float(self.raw.duration), int(self.raw.first_samp)
+        # EEGLAB's samples are loaded whole if they are within the .set file.
+        if self.raw.preload or (path.suffix.lower() == ".set" and len(self.files()) == 1):
+            self.memory = 20 * len(self.channels) * int(self.raw.n_times)
+
+    def microvolts(self, picks: list[int], start: int, stop: int) -> np.ndarray:
+        for at in picks:
+            if not self.is_voltage[at]:
+                raise InputError(f"{self.path}: the channel {self.channels[at].label!r} is not a voltage.")
+        samples = self.raw.get_data(picks, start, stop)
+        samples *= 1e6
+        return samples
+
+    def codes(self, at: int, start: int, stop: int) -> np.ndarray:
+        [values] = self.raw.get_data([at], start, stop)
+        # A trigger channel that the reader took for EEG was converted from microvolts.
+        if self.raw.get_channel_types([at]) == ["eeg"]:
+            values *= 1e6
+        return np.round(values).astype(np.int32)
+
+    def annotations(self) -> list[Event]:
+        # MNE counts from the start of the session, which for a cropped file lies before its first sample.
+        return events_of(self.raw.annotations, -self.raw.first_time)
+
+    def start(self) -> datetime | None:
+        session = self.raw.info["meas_date"]
+        return session and session.replace(tzinfo=None) + timedelta(seconds=self.raw.first_time)
+
+    @classmethod
+    def companions(cls, path: Path) -> list[Path]:
+        if path.is_dir():
+            return sorted(file for file in path.rglob("*") if file.is_file())
+        suffixes = [*COMPANIONS.split(), *COMPANIONS.upper().split()]
+        return [file for file in map(path.with_suffix, suffixes) if file != path and file.is_file()]
+
+    def files(self) -> list[Path]:
+        files = {file.resolve(): file for file in super().files()}
+        for file in self.raw.filenames:  # such as the further parts of a long FIF recording
+            if file:
+                files.setdefault(Path(file).resolve(), Path(file))
+        return [file for file in files.values() if file.is_file()]
