@@ -11,6 +11,8 @@ import numpy as np
 from mixedwood.data.feature_names import PAIR, Feature
 
 Row = tuple[str, str]  # of a matrix: a channel and a band
+# Shrunk covariances of EEG lie well within these bounds, which keep a wild value in a table from breaking the algebra.
+LARGEST_LOG, WIDEST_LOG_RANGE = 100, 16
 
 
 def map_eigenvalues(matrices: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -19,17 +21,26 @@ def map_eigenvalues(matrices: np.ndarray, function: Callable[[np.ndarray], np.nd
     return (vectors * function(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
 
 
+def log_eigenvalues(values: np.ndarray) -> np.ndarray:
+    """Rounding can leave the smallest of very unequal eigenvalues below zero."""
+    return np.log(np.maximum(values, np.finfo(float).eps * values[..., -1:]))
+
+
+def _exp_eigenvalues(values: np.ndarray) -> np.ndarray:
+    bounded = values.clip(-LARGEST_LOG, LARGEST_LOG)
+    return np.exp(np.maximum(bounded, bounded[..., -1:] - WIDEST_LOG_RANGE))
+
+
 def to_vectors(matrices: np.ndarray) -> np.ndarray:
-    """(cases, entries), from (cases, rows, rows)."""
+    """(..., entries), from (..., rows, rows)."""
     rows, columns = np.triu_indices(matrices.shape[-1])
-    return matrices[:, rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+    return matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
 
 
 def from_features(features: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The covariances (cases, rows, rows). `columns` (rows, rows) says where in the features each entry lies."""
-    logarithms = features[:, columns] / np.where(np.eye(len(columns)), 1, np.sqrt(2))
-    # No recording comes near these bounds, which keep a wild value in a table from overflowing.
-    return map_eigenvalues(logarithms, lambda values: np.exp(values.clip(-100, 100)))
+    """The covariances (cases, matrices, rows, rows). `columns` is as `find_matrices` gives it."""
+    logarithms = features[:, columns] / np.where(np.eye(columns.shape[-1]), 1, np.sqrt(2))
+    return map_eigenvalues(logarithms, _exp_eigenvalues)
 
 
 def entry_name(row: Row, column: Row) -> str:

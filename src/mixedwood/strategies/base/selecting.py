@@ -47,6 +47,9 @@ class Selecting(Wrapper):
             self.needs_own_cases = True
         self.version = inner.version + 1000 * SELECTION_VERSION
 
+    def check_features(self, names: Sequence[str]) -> None:
+        self.inner.check_features(())
+
     def _columns(self, cohort: Cohort, cases: np.ndarray, seed: int, *key: object) -> np.ndarray:
         """All of them where there is nothing to go by."""
         rng = generator(seed if self.uses_seed else 0, "select", *key)
@@ -54,7 +57,8 @@ class Selecting(Wrapper):
         return np.sort(kept) if len(kept) else np.arange(cohort.features.shape[1])
 
     def _narrow(self, task: Task, columns: np.ndarray) -> Task:
-        cohort = replace(task.cohort, features=task.cohort.features.take(columns, axis=1))
+        # Without their names, since some entries of a covariance matrix do not make a smaller one.
+        cohort = replace(task.cohort, features=task.cohort.features.take(columns, axis=1), feature_names=())
         return Task(cohort, task.forest_size, task.seed)
 
     def _columns_for(self, task: Task, split: Split) -> np.ndarray:
@@ -91,7 +95,7 @@ class Selecting(Wrapper):
         return model and self._with_columns(model, columns)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        narrow = replace(cohort, features=cohort.features[:, : self.selection.n_features_to_select])
+        narrow = replace(cohort, features=cohort.features[:, : self.selection.n_features_to_select], feature_names=())
         # What one more split adds, without the costs of starting.
         nothing, one = self.inner.effort(narrow, []), self.inner.effort(narrow, splits[:1])
         cases = len(cohort.labels) if self.selection.fit_to == "everyone" else cohort.sizes.mean()

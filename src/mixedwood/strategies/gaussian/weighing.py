@@ -43,8 +43,8 @@ class EnsembleModel(NamedTuple):
     counts: np.ndarray  # (classes,) the subject's training cases
     weights: np.ndarray  # (3,)
 
-    def probabilities(self, features: np.ndarray, votes: np.ndarray | None) -> np.ndarray:
-        """Predict each case on its own.
+    def evidence(self, features: np.ndarray, votes: np.ndarray | None) -> np.ndarray:
+        """Log likelihoods, up to a constant for each case. Each is judged on its own.
 
         Parameters
         ----------
@@ -59,7 +59,7 @@ class EnsembleModel(NamedTuple):
         scores = self.weights[0] * self.linear.evidence(features) + self.weights[1] * self.quadratic.evidence(features)
         if votes is not None:
             scores += self.weights[2] * forest_evidence(votes, self.counts)
-        return softmax(scores + self.linear.log_shares)
+        return scores
 
 
 def adapt_ensemble(
