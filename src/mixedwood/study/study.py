@@ -101,6 +101,8 @@ class Study:
         subjects = np.unique(self.segments.subjects).tolist()
         for name, method in self.config.restrictions.items():
             method.check(subjects, f"restrictions.{name}")
+            with naming(f"restrictions.{name}"):
+                method.check_features(self.segments.feature_names.tolist())
         for name, figure in self.config.figures.items():
             check_known("problem", figure.problems, self.problems, f"figures.{name}")
             check_known("restriction", figure.restrictions, self.config.restrictions, f"figures.{name}")

@@ -110,6 +110,9 @@ class Method(ABC):
     def check(self, subjects: list[str], place: str = "") -> None:  # noqa: B027
         """Raise an InputError if the options do not fit these subjects."""
 
+    def check_features(self, names: Sequence[str]) -> None:  # noqa: B027
+        """Raise an InputError if it cannot work with features of these names."""
+
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Method":
         """Check the options as a user gave them."""

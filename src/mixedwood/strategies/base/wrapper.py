@@ -41,6 +41,9 @@ class Wrapper(Method):
     def check(self, subjects: list[str], place: str = "") -> None:
         self.inner.check(subjects, place)
 
+    def check_features(self, names: Sequence[str]) -> None:
+        self.inner.check_features(names)
+
     def input_files(self) -> list[Path]:
         return self.inner.input_files()
 
