@@ -100,7 +100,7 @@ class Folder:
 
     def cells_to_run(self, *options):
         """Their number, on which a dry run, `plan` and `status` must agree."""
-        dry = len(re.findall(r"output: results/(?:cells|selection)/", self.snakemake("-n", *options)))
+        dry = len(re.findall(r"output: results/(?:cells|selection|analyses)/", self.snakemake("-n", *options)))
         planned = int(self.run("mixedwood", "plan", *options).split()[0])
         cells, done = map(int, re.match(r"(\d+) cells: (\d+) done", self.run("mixedwood", "status", *options)).groups())
         assert dry == planned == cells - done

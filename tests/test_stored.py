@@ -41,6 +41,8 @@ def test_a_study_that_the_first_release_finished_is_complete_and_would_get_the_s
     cells, tables = numbers(), {file.stem: pd.read_csv(file) for file in study.path.glob("results/tables/*.csv")}
     assert len(cells) == 17 and study.cells_to_run() == 0
     assert "Rule: cell" not in study.snakemake("--forcerun", "results")
+    # The tests have gained power since, and their intervals are no longer corrected.
+    tables["comparisons"] = tables["comparisons"].drop(columns=["lower", "upper", "p_value"])
     for name, table in tables.items():
         pd.testing.assert_frame_equal(study.table(name)[list(table)], table)
     assert "Nothing to be done" in study.snakemake()

@@ -1,9 +1,22 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
+import samples
 from scipy import stats
 
-from mixedwood.evaluation.statistics import LEVEL, compare, contributions, enough_trees, estimate, trends
+from mixedwood.evaluation.sign_flips import sign_flip_test
+from mixedwood.evaluation.statistics import (
+    LEVEL,
+    across_subjects,
+    compare_pairs,
+    contributions,
+    enough_trees,
+    estimate,
+    trends,
+)
+from mixedwood.strategies.base.method import METHODS
 
 
 def subject_errors(rng, rates, cases, problems=("p",), seeds=2):
@@ -19,32 +32,64 @@ def subject_errors(rng, rates, cases, problems=("p",), seeds=2):
     return pd.concat(table.assign(seed=seed) for table in tables for seed in range(seeds))
 
 
-def test_an_estimate_is_scipys_t_test_with_bonferronis_correction():
+def test_an_estimate_is_scipys_t_interval():
     differences = np.random.default_rng(0).normal(0.5, 1, 25)
-    ours, theirs = estimate(differences, 4), stats.ttest_1samp(differences, 0)
-    assert ours.p_value == pytest.approx(4 * theirs.pvalue)
-    assert (ours.lower, ours.upper) == pytest.approx(theirs.confidence_interval(1 - LEVEL / 4))
+    ours, theirs = estimate(differences), stats.ttest_1samp(differences, 0)
+    assert (ours.lower, ours.upper) == pytest.approx(theirs.confidence_interval(1 - LEVEL))
     assert ours.effect_size == pytest.approx(theirs.statistic / 5)
+    assert across_subjects(30 * differences, np.full(25, 30)) == pytest.approx(ours)
+    assert across_subjects(np.array([1, 10, 0]), np.array([10, 100, 0]))[:3] == pytest.approx([0.1] * 3)
+
+
+def test_one_sign_flip_test_is_scipys_and_a_family_is_set_against_its_largest_t():
+    differences = np.random.default_rng(0).normal([1.2, 0.7, 0], 1, (11, 3))
+    alone = [stats.permutation_test([one], np.mean, permutation_type="samples").pvalue for one in differences.T]
+    assert [sign_flip_test(one[:, None])[0] for one in differences.T] == pytest.approx(alone)
+    family = sign_flip_test(differences)
+    signs = np.array(list(product([1, -1], repeat=11)))
+    t = np.abs(stats.ttest_1samp(signs[:, :, None] * differences, 0, axis=1).statistic)
+    assert family[t[0].argmax()] == np.mean(t.max(axis=1) >= t[0].max() - 1e-9)
+    assert (alone <= family).all() and family[2] == pytest.approx(alone[2])
+    assert sign_flip_test(differences[:, [0, 0, 0]]) == pytest.approx([alone[0]] * 3)
+    assert sign_flip_test(differences[:, :1], two_sided=False) == pytest.approx(alone[0] / 2)
 
 
 def test_a_few_subjects_who_agree_exactly_prove_nothing():
-    assert estimate(np.full(3, -0.025)).p_value == 0.25
-    assert estimate(np.zeros(30)).p_value == 1
-    assert np.isnan(estimate(np.array([0.3])).p_value)
+    assert sign_flip_test(np.full((3, 1), -0.025)) == 0.25
+    assert sign_flip_test(np.zeros((30, 1))) == 1
+    assert np.isnan(sign_flip_test(np.array([[0.3]])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cases", [[38] * 18, [20] * 11 + [900]])
 def test_without_a_difference_few_studies_claim_one(cases):
     rng, rates = np.random.default_rng(0), {(name, 100): 0.3 for name in "abcde"}
-    tests = [compare(contributions(subject_errors(rng, rates, cases, "pq", 1)), "a") for _ in range(150)]
+    tests = [compare_pairs(contributions(subject_errors(rng, rates, cases, "p", 1)), "a") for _ in range(150)]
     claims = sum((one["p_value"] < LEVEL).any() for one in tests)
     assert stats.binomtest(claims, 150, LEVEL, alternative="greater").pvalue > 0.05
+
+
+@pytest.mark.slow
+def test_a_gain_of_seven_points_in_ten_real_subjects_is_found(public_data):
+    table = pd.read_csv(public_data / "sleepedf/segments.csv").query("state in ['W', 'N1', 'REM']")
+    cohort, errors = samples.cohort_of(table), {}
+    for name in ("individual", "blend", "ranked"):
+        outcomes = [samples.outcome(cohort, METHODS[name](), "block", 500, seed) for seed in range(1, 6)]
+        errors[name, 500] = (
+            pd.DataFrame([one.predicted != cohort.labels for one in outcomes])
+            .mean()
+            .groupby(cohort.subject_of_case)
+            .mean()
+        )
+    tests = compare_pairs({"p": pd.DataFrame(errors).rename_axis(columns=["restriction", "forest_size"])}, "individual")
+    assert tests["baseline"].tolist() == ["individual", "individual", "blend"]
+    assert tests["difference"][0] == pytest.approx(-0.07, abs=0.01) and tests["p_value"][0] < LEVEL
 
 
 def test_a_real_difference_is_found_and_is_that_of_the_overall_errors():
     rates = {("a", 10): 0.3, ("b", 10): 0.4, ("a", 99): 0.3, ("b", 99): 0.2, ("b", 500): 0.5}
     subjects = subject_errors(np.random.default_rng(0), rates, np.arange(30, 60))
-    [test] = compare(contributions(subjects), "a").itertuples()
+    [test] = compare_pairs(contributions(subjects), "a").itertuples()
     sums = subjects.query("forest_size == 99").groupby("restriction")[["errors", "cases"]].sum()
     assert test.difference == pytest.approx((sums["errors"] / sums["cases"]).diff()["b"])
     assert test.forest_size == 99 and test.p_value < 0.01 and test.lower < -0.1 < test.upper < 0

@@ -13,6 +13,8 @@ from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.model_file import About, load_model, save_model
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS, Splitter
+from mixedwood.evaluation.splitters.block import ByBlock
+from mixedwood.evaluation.splitters.calibration import FewLabels
 from mixedwood.forest.task import Task
 from mixedwood.io.files import checksum
 from mixedwood.parallel.dask_clusters import DaskWorkers
@@ -69,13 +71,26 @@ class Overlapping(Splitter):
         ]
 
 
-ALL_SPLITTERS = {name: splitter() for name, splitter in SPLITTERS.items()} | {"overlapping": Overlapping()}
+ALL_SPLITTERS = {name: splitter() for name, splitter in SPLITTERS.items()} | {
+    "overlapping": Overlapping(),
+    "few labels": FewLabels(ByBlock(), 1, SEED),
+}
 every_method = pytest.mark.parametrize("name", RESTRICTIONS)
-every_splitter = pytest.mark.parametrize("splitter", ALL_SPLITTERS.values(), ids=ALL_SPLITTERS)
 
 
 def method_named(name):
     return make_method(RESTRICTIONS[name])
+
+
+every_pairing = pytest.mark.parametrize(
+    "name, splitter",
+    [
+        pytest.param(name, splitter, id=f"{name}, {title}")
+        for name in RESTRICTIONS
+        for title, splitter in ALL_SPLITTERS.items()
+        if splitter.leaves_own_cases or not method_named(name).needs_own_cases
+    ],
+)
 
 
 def predict(name, cohort, splits, workers=serial, trees=TREES, seed=SEED):
@@ -96,8 +111,7 @@ def client():
         yield client
 
 
-@every_method
-@every_splitter
+@every_pairing
 def test_no_unseen_case_reaches_a_prediction(name, splitter, cohort):
     splits = splitter.splits(cohort)
     before = predict(name, cohort, splits)
@@ -115,23 +129,20 @@ def test_no_unseen_case_reaches_a_prediction(name, splitter, cohort):
         assert predict(name, replace(cohort, features=features), splits)[number][1] == before[number][1]
 
 
-@every_method
-@every_splitter
+@every_pairing
 def test_threads_change_nothing(name, splitter, cohort):
     splits = splitter.splits(cohort)
     assert predict(name, cohort, splits, threads(2)) == predict(name, cohort, splits)
 
 
 @pytest.mark.slow
-@every_method
-@every_splitter
+@every_pairing
 def test_dask_changes_nothing(name, splitter, cohort, client):
     splits = splitter.splits(cohort)
     assert predict(name, cohort, splits, DaskWorkers(client)) == predict(name, cohort, splits)
 
 
-@every_method
-@every_splitter
+@every_pairing
 def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, tmp_path):
     method = method_named(name)
     # With a name, a split of one case has a forest of its own, which can be kept.
@@ -172,7 +183,7 @@ def test_a_method_that_needs_no_own_cases_predicts_a_newcomer_as_their_split_wou
     without_them = samples.cohort_of(table[table["subject"] != "s3"])
     model = method.fit_newcomer(Task(without_them, TREES, SEED))
     assert (model is None) == method.needs_own_cases
-    if model and "select" not in method.options():  # its draws are keyed on the split
+    if model and name not in ("global", "hierarchical, selected"):  # their draws are keyed on the split
         cohort, cases = samples.cohort_of(table), np.arange(7)
         [(expected, _)] = predict(name, cohort, [Split(3, cases, cases, ("all",))])
         assert method.votes(model, cohort.features[-7:], serial) == pytest.approx(np.array(expected))

@@ -4,7 +4,7 @@ from functools import cache
 from mixedwood.errors import plain_errors
 from mixedwood.layout import WORKFLOW, shell_prefix
 from mixedwood.layout.run import Run
-from mixedwood.study.cells import ForestCell, SelectionCell, log_path
+from mixedwood.study.cells import AnalysisCell, ForestCell, SelectionCell, log_path
 
 if IN_A_JOB:
     RUN = Run.join(CONFIG_FILES[0])
@@ -20,6 +20,7 @@ SNAPSHOT = RUN.snapshot
 RESULTS = Path(SETTINGS.results)
 FOREST_CELL = ForestCell("{problem}", "{forest_size}", "{seed}", "{restriction}")
 SELECTION_CELL = SelectionCell("{name}", "{seed}", "{protocol}")
+ANALYSIS_CELL = AnalysisCell("{analysis}", "{problem}", "{seed}", "{restriction}")
 ENV = str(WORKFLOW.parent / "envs/mixedwood.yaml")
 
 shell.prefix(shell_prefix(SETTINGS.dask, IN_CONDA))
@@ -70,4 +71,6 @@ def results_input(_wildcards):
 
 
 def cell_of(wildcards):
+    if "analysis" in wildcards.keys():
+        return AnalysisCell(**wildcards)
     return (SelectionCell if "protocol" in wildcards.keys() else ForestCell)(**wildcards)

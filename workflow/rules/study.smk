@@ -32,6 +32,13 @@ use rule cell as selection_cell with:
         log_path(SELECTION_CELL, RESULTS),
 
 
+use rule cell as analysis_cell with:
+    output:
+        ANALYSIS_CELL.path(RESULTS),
+    log:
+        log_path(ANALYSIS_CELL, RESULTS),
+
+
 rule results:
     input:
         results_input,

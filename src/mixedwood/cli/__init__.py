@@ -79,6 +79,13 @@ def predict(args: argparse.Namespace) -> str:
     return models.predict(args.model, args.table, args.output, args.subject)
 
 
+def calibrate(args: argparse.Namespace) -> str:
+    """add a person to a saved model, or recalibrate one, from a few labelled cases"""
+    from mixedwood.cli import calibrating
+
+    return calibrating.calibrate(args.model, args.table, args.output, args.subject)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mixedwood", description="Helpers for a study that Snakemake runs.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -105,6 +112,11 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("table", type=Path)
     command.add_argument("--subject", help="whose rows these all are, in place of a subject column")
     command.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
+    command = add(calibrate, reads_config=False)
+    command.add_argument("model", type=Path)
+    command.add_argument("table", type=Path, help="the person's labelled cases")
+    command.add_argument("--subject", help="whose rows these all are, in place of a subject column")
+    command.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
     return parser
 
 

@@ -1,12 +1,12 @@
 """`mixedwood fit` and `mixedwood predict`."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from mixedwood.cli.inputs import refuse_to_overwrite
 from mixedwood.data.validation import ForestSize, validate
 from mixedwood.errors import InputError, check_known, listing, naming
 from mixedwood.estimators.fitted import FittedMethod
@@ -14,7 +14,7 @@ from mixedwood.estimators.model_file import About, load_model, save_model
 from mixedwood.forest.task import Task
 from mixedwood.forest.ties import winners_of_new_rows
 from mixedwood.io.export import write_csv
-from mixedwood.io.files import is_one_of
+from mixedwood.io.settings import Columns, Table
 from mixedwood.io.sidecar import check_same_extraction, sidecar_of
 from mixedwood.io.tables.formats import read_sheet
 from mixedwood.parallel.workers import serial, threads
@@ -29,30 +29,27 @@ def _pick(what: str, name: str | None, known: list[str]) -> str:
     return name or known[0]
 
 
-def _refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
-    if is_one_of(output, inputs):
-        raise InputError(f"{output} is an input. Write to another file.")
-
-
 def fit(study: Study, problem: str | None, restriction: str | None, size: int | None, seed: int, output: Path) -> str:
     config = study.config
     if not study.problems:
         raise InputError("The config has no restrictions, so there is no forest to fit.")
-    _refuse_to_overwrite(output, study.inputs.files)
+    refuse_to_overwrite(output, study.inputs.files)
     problem = _pick("problem", problem, list(study.problems))
     restriction = _pick("restriction", restriction, list(config.restrictions))
     cohort = study.cohort(problem)
     size = max(config.forest_sizes) if size is None else validate(ForestSize, size, "--forest-size")
     method = config.restrictions[restriction]
-    fitted = FittedMethod(method, len(cohort.classes), seed)
     task = Task(cohort, size, seed, threads(config.threads))
     with naming(f"restrictions.{restriction}"):
-        fitted.enrol(task, cohort.everyone)
-        fitted.newcomer = method.fit_newcomer(task)
+        fitted = FittedMethod.fit(task, method)
+    # The table of a study of recordings has the usual names, whatever the manifest has.
+    columns = config.data if isinstance(config.data, Table) else Columns()
     about = About(
         classes=cohort.classes,
         features=study.segments.feature_names.tolist(),
-        subject_column=config.data.subject if config.data else "subject",
+        subject_column=columns.subject,
+        label_column=columns.label,
+        block_column=columns.block,
         origin=study.recipes[ForestCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
         extraction=json.loads(study.segments.extraction),
     )
@@ -69,7 +66,7 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
 def predict(model_file: Path, table: Path, output: Path, subject: str | None) -> str:
     about, fitted = load_model(model_file)
     sheet = read_sheet(table, about.features[0] if subject else about.subject_column)
-    _refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
+    refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
     check_same_extraction(about.extraction, table)
     subjects = np.full(len(sheet.rows), subject) if subject else sheet.text(about.subject_column)
     features = sheet.numbers(about.features)

@@ -67,6 +67,11 @@ def leave_one_block_out(cohort: Cohort, subject: int) -> list[Split]:
     return splits
 
 
+def leave_subject_out(cohort: Cohort, subject: int) -> Split:
+    cases = np.arange(cohort.sizes[subject])
+    return Split(subject, held_out=cases, unseen=cases, name=("all",))
+
+
 def by_subject(splits: Sequence[Split]) -> dict[int, list[int]]:
     """The positions in `splits` of each subject's."""
     positions = defaultdict(list)

@@ -1,15 +1,36 @@
 """A method with its model for each subject."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.segments import check_limits
 from mixedwood.data.splits import Split
 from mixedwood.errors import InputError, listing
+from mixedwood.forest.forests import Forests
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.method import Method, Model
+
+
+def _with_subject(cohort: Cohort, name: str, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray) -> Cohort:
+    """These cases take the place of any that the subject had."""
+    old_names = np.array(cohort.subjects)[cohort.subject_of_case]
+    stays = old_names != name
+    names = np.append(old_names[stays], np.full(len(labels), name))
+    order = np.argsort(names, kind="stable")
+    subjects, starts = np.unique(names[order], return_index=True)
+    check_limits("The model", rows=len(names), subjects=len(subjects))
+    return replace(
+        cohort,
+        features=np.vstack([cohort.features[stays], features])[order],
+        labels=np.append(cohort.labels[stays], labels)[order],
+        blocks=np.append(cohort.blocks[stays], blocks)[order] if len(cohort.blocks) else cohort.blocks,
+        rows=np.arange(len(names)),
+        starts=np.append(starts, len(names)),
+        subjects=subjects.tolist(),
+    )
 
 
 @dataclass
@@ -19,19 +40,33 @@ class FittedMethod:
     seed: int
     models: dict[str, Model] = field(default_factory=dict)  # by subject
     newcomer: Model | None = None  # for anyone else
+    # What it was fitted to, from which a further subject can borrow.
+    forest_size: int = 0
+    forests: Forests | None = None
 
-    def enrol(self, task: Task, subjects: Sequence[int]) -> None:
-        """Fit these subjects' models as a jackknife's split would, with nothing held out."""
-        models = self.method.fit(task, [Split.with_all_cases(subject) for subject in subjects])
-        self.models.update(zip(task.cohort.names(tuple(subjects)), models, strict=True))
+    @classmethod
+    def fit(cls, task: Task, method: Method, with_newcomer: bool = True) -> "FittedMethod":
+        """Each subject's model is made as a jackknife's split would make it, with nothing held out."""
+        cohort = task.cohort
+        models = method.fit(task, [Split.with_all_cases(subject) for subject in cohort.everyone])
+        by_name = dict(zip(cohort.subjects, models, strict=True))
+        newcomer = method.fit_newcomer(task) if with_newcomer else None
+        return cls(method, len(cohort.classes), task.seed, by_name, newcomer, task.forest_size, task.forests)
+
+    def add_subject(
+        self, name: str, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray, workers: Workers
+    ) -> None:
+        """Fit this one subject's model, anew if they have one. `labels` are positions among the classes."""
+        if self.forests is None:
+            raise InputError("The model was saved without its training cases, so nobody can be added. Fit it again.")
+        cohort = _with_subject(self.forests.cohort, name, features, labels, blocks)
+        kept = {forest: trees for forest, trees in self.forests.kept.items() if name not in forest.subjects}
+        task = Task(cohort, self.forest_size, self.seed, workers, Forests(cohort, kept))
+        [self.models[name]] = self.method.fit(task, [Split.with_all_cases(cohort.subjects.index(name))])
+        self.forests = task.forests
 
     def strangers(self, subjects: np.ndarray) -> list[str]:
         return [name for name in np.unique(subjects).tolist() if name not in self.models]
-
-    def votes_of(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        if model.columns is not None:
-            features = features.take(model.columns, axis=1)
-        return self.method.votes(model, features, workers)
 
     def votes(self, features: np.ndarray, subjects: np.ndarray, workers: Workers) -> np.ndarray:
         """(rows, classes). `subjects` has each row's."""
@@ -43,5 +78,5 @@ class FittedMethod:
                 unknown = listing(self.strangers(subjects))
                 raise InputError(f"The model does not know the subject {unknown}. It has {listing(self.models)}.")
             rows = np.flatnonzero(subjects == name)
-            votes[rows] = self.votes_of(model, features[rows], workers)
+            votes[rows] = self.method.votes_of(model, features[rows], workers)
         return votes

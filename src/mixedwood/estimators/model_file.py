@@ -11,8 +11,12 @@ from zlib import error as ZlibError
 import numpy as np
 from pydantic import BaseModel, Field
 
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.segments import Segments, check_limits
+from mixedwood.data.validation import ForestSize, validate
 from mixedwood.errors import InputError
 from mixedwood.estimators.fitted import FittedMethod
+from mixedwood.forest.forests import Forests
 from mixedwood.forest.mixture import Forest, Mixture
 from mixedwood.io.files import atomic
 from mixedwood.kernel.aligning import Scale
@@ -33,6 +37,8 @@ class About(BaseModel):
     classes: Annotated[list[str], Field(min_length=1)]
     features: Annotated[list[str], Field(min_length=1)]
     subject_column: str
+    label_column: str = "state"
+    block_column: str = "block"
     origin: dict[str, Any]  # the recipe and forest size
     extraction: dict[str, Any] = {}  # how the features were made from recordings, if that is known
 
@@ -52,8 +58,30 @@ class _Header(BaseModel):
     forests: dict[str, Annotated[int, Field(ge=1)]]  # each one's number of batches
 
 
+def _same_trees(one: Forest, other: Forest) -> bool:
+    """Fields of the same batch are compared in turn, unless the two are one object."""
+    return len(one) == len(other) and all(
+        ours is theirs or all(map(np.array_equal, ours, theirs)) for ours, theirs in zip(one, other, strict=True)
+    )
+
+
+def _enter_forests(mixture: Mixture, forests: dict[str, Forest]) -> dict[str, int]:
+    """Add the mixture's forests to those to be saved, and give its weights by their names there.
+
+    Forests of one name differ where their subjects select other features, or have been calibrated since.
+    """
+    weights = {}
+    for name, weight in mixture.weights.items():
+        forest = mixture.forests[name]
+        while not _same_trees(forests.setdefault(name, forest), forest):
+            name += "'"
+        weights[name] = weight
+    return weights
+
+
 def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
-    choices, scales, forests = {}, {}, {}
+    choices, scales = {}, {}
+    forests: dict[str, Forest] = {}
     arrays: dict[str, Any] = {}
     models = fitted.models | ({NEWCOMER: fitted.newcomer} if fitted.newcomer else {})
     for number, (subject, model) in enumerate(models.items()):
@@ -62,14 +90,13 @@ def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
                 "A classifier of your own needs its code to predict, and a model file holds and runs none. "
                 "Fit it in Python, with MixedForestClassifier."
             )
-        choices[subject] = _Subject(model.donors, model.alpha, model.mixture.weights if model.mixture else {})
+        weights = _enter_forests(model.mixture, forests) if model.mixture else {}
+        choices[subject] = _Subject(model.donors, model.alpha, weights)
         arrays |= {f"arrays/{number}/{name}": array for name, array in model.arrays.items()}
         if model.columns is not None:
             arrays[f"columns/{number}"] = model.columns
-        if model.mixture:
-            forests.update(model.mixture.forests)
-            if model.mixture.scale:
-                scales[subject] = model.mixture.scale
+        if model.mixture and model.mixture.scale:
+            scales[subject] = model.mixture.scale
     batches = {name: len(forest) for name, forest in forests.items()}
     header = _Header(
         format=2 if arrays else 1, about=about, seed=fitted.seed, choices=choices, scales=list(scales), forests=batches
@@ -79,6 +106,11 @@ def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
     for number, forest in enumerate(forests.values()):
         for batch, trees in enumerate(forest):
             arrays |= {f"{number}/{batch}/{name}": array for name, array in trees._asdict().items()}
+    if fitted.forests:
+        cohort = fitted.forests.cohort
+        subjects = np.array(cohort.subjects)[cohort.subject_of_case]
+        cases = {"features": cohort.features, "labels": cohort.labels, "subjects": subjects, "blocks": cohort.blocks}
+        arrays |= {f"cases/{name}": array for name, array in cases.items()}
     with atomic(path) as stream:
         np.savez(stream, allow_pickle=False, header=np.array(header.model_dump_json()), **arrays)
 
@@ -145,32 +177,51 @@ def _read_models(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str,
     return models
 
 
-def _read(arrays: Mapping[str, np.ndarray], header: _Header) -> FittedMethod:
+def _read_cohort(arrays: Mapping[str, np.ndarray], about: About) -> Cohort:
+    features = np.array(arrays["cases/features"], float, order="C")
+    labels = np.array(about.classes)[arrays["cases/labels"]]
+    subjects, blocks = arrays["cases/subjects"].astype(str), arrays["cases/blocks"].astype(str)
+    fits = features.shape == (len(labels), len(about.features)) and labels.shape == subjects.shape == (len(labels),)
+    if not fits or not np.isfinite(features).all():
+        raise ValueError("its cases are broken")
+    check_limits("The model", rows=len(labels), classes=len(about.classes))
+    return Cohort.of(Segments(features, np.array(about.features), subjects, labels, blocks), about.classes)
+
+
+def _method_of(about: About) -> Method:
+    restriction = about.origin["restriction"]
+    if "factory" in restriction:
+        raise InputError("it names a factory, and loading a model runs no code.")
+    return make_method(restriction)
+
+
+def _read(arrays: Mapping[str, np.ndarray], header: _Header, to_extend: bool) -> FittedMethod:
     models = _read_models(arrays, header)
     # Forests vote alike whichever method chose them, so that method need not be installed.
     method: Method = ForestMethod()
-    if any(model.arrays for model in models.values()):
-        restriction = header.about.origin["restriction"]
-        if "factory" in restriction:
-            raise InputError("it names a factory, and loading a model runs no code.")
-        method = make_method(restriction)
+    if to_extend or any(model.arrays for model in models.values()):
+        method = _method_of(header.about)
     fitted = FittedMethod(method, len(header.about.classes), header.seed)
     for model in models.values():  # arrays of the wrong shape fail here, and not on the user's rows
-        votes = fitted.votes_of(model, np.ones((1, len(header.about.features))), serial)
+        votes = method.votes_of(model, np.ones((1, len(header.about.features))), serial)
         if votes.shape != (1, fitted.classes):
             raise ValueError("its arrays do not fit its classes")
     fitted.newcomer = models.pop(NEWCOMER, None)
     fitted.models = models
+    if to_extend and "cases/features" in arrays:
+        fitted.forest_size = validate(ForestSize, header.about.origin["forest_size"], "forest_size")
+        fitted.forests = Forests(_read_cohort(arrays, header.about))
     return fitted
 
 
-def load_model(path: Path) -> tuple[About, FittedMethod]:
+def load_model(path: Path, to_extend: bool = False) -> tuple[About, FittedMethod]:
+    """Its training cases are read only if it is `to_extend` with a further subject."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             content = json.loads(arrays["header"].item())
             if content["format"] in FORMATS:
                 header = _Header.model_validate(content)
-                return header.about, _read(arrays, header)
+                return header.about, _read(arrays, header, to_extend)
     except InputError as error:
         raise InputError(f"The model {path} cannot be loaded: {error}") from error
     except OSError as error:

@@ -13,7 +13,6 @@ from mixedwood.errors import listing
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.forest import shares_of
 from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
-from mixedwood.forest.forests import Forests
 from mixedwood.forest.task import Task
 from mixedwood.forest.ties import winners_of_new_rows
 from mixedwood.strategies.base.method import Method
@@ -64,17 +63,18 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         blocks : array-like of shape (n_cases,), optional
             Each case's run, night or trial, for the methods that allow for drift between them.
         """
-        self._forest_size, method = as_forest_size(self.n_estimators), self._make_method()
+        size, method = as_forest_size(self.n_estimators), self._make_method()
         X, subjects, blocks = self._separate(X, subjects, blocks, needs_blocks=True)
         X, labels = read_training(self, X, y)
         names, originals = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(X))
         method.check(list(originals))
-        self._subjects: dict[str, Any] = {}
-        self.fitted_ = FittedMethod(method, len(self.classes_), as_seed(self.random_state))
         block_names = np.empty(0, str) if blocks is None else as_names(blocks, "blocks", len(X))[0]
-        task = self._enrol(Forests(self._cohort(X, labels, names, block_names)), originals)
-        if subjects is not None:
-            self.fitted_.newcomer = method.fit_newcomer(task)
+        # Classes go by the caller's names, which a classifier of their own may rely on.
+        classes = np.array([str(label) for label in self.classes_])
+        cohort = Cohort.of(as_segments(X, classes[labels], names, block_names), classes.tolist())
+        task = Task(cohort, size, as_seed(self.random_state), as_workers(self.n_jobs))
+        self.fitted_ = FittedMethod.fit(task, method, with_newcomer=subjects is not None)
+        self._subjects = originals  # the caller's own value for each name
         return self
 
     def add_subject(self, X: Any, y: Any, subject: Any, blocks: Any = None) -> Self:
@@ -99,33 +99,10 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         if unknown:
             raise ValueError(f"The model has no class {listing(unknown)}. Its classes are {listing(positions)}.")
         labels = np.array([positions[label] for label in y.tolist()])
-
-        old = self._forests.cohort
-        old_names = np.array(old.subjects)[old.subject_of_case]
-        stays = old_names != names[0]
-        all_blocks = old.blocks
-        if len(old.blocks):
-            all_blocks = np.append(old.blocks[stays], as_names("" if blocks is None else blocks, "blocks", len(X))[0])
-        features = np.vstack([old.features[stays], X])
-        cohort = self._cohort(
-            features, np.append(old.labels[stays], labels), np.append(old_names[stays], names), all_blocks
-        )
-        kept = {forest: trees for forest, trees in self._forests.kept.items() if names[0] not in forest.subjects}
-        self._enrol(Forests(cohort, kept), original)
+        block_names, _ = as_names("" if blocks is None else blocks, "blocks", len(X))
+        self.fitted_.add_subject(str(names[0]), X, labels, block_names, as_workers(self.n_jobs))
+        self._subjects |= original
         return self
-
-    def _cohort(self, X: np.ndarray, labels: np.ndarray, names: np.ndarray, blocks: np.ndarray) -> Cohort:
-        # Classes go by the caller's names, which a classifier of their own may rely on.
-        classes = np.array([str(label) for label in self.classes_])
-        return Cohort.of(as_segments(X, classes[labels], names, blocks), classes.tolist())
-
-    def _enrol(self, forests: Forests, subjects: dict[str, Any]) -> Task:
-        """`subjects` has the caller's own value for each of their names."""
-        task = Task(forests.cohort, self._forest_size, self.fitted_.seed, as_workers(self.n_jobs), forests)
-        self.fitted_.enrol(task, sorted(map(forests.cohort.subjects.index, subjects)))
-        self._forests = forests
-        self._subjects |= subjects
-        return task
 
     def _votes(self, X: Any, subjects: Any) -> tuple[np.ndarray, np.ndarray]:
         """The votes, and the features as an array."""

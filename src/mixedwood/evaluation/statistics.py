@@ -3,11 +3,14 @@
 Every estimate is a mean of one number a subject, scaled so that it is a difference in overall error.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
+
+from mixedwood.evaluation.sign_flips import p_values_across_subjects
 
 LEVEL = 0.05
 NO_GAIN = 0.01  # more trees gain nothing if they lower the overall error by less than this
@@ -18,26 +21,37 @@ class Estimate(NamedTuple):
     lower: float
     upper: float
     effect_size: float  # Cohen's d of the paired differences
-    p_value: float
 
 
-def estimate(differences: np.ndarray, comparisons: int = 1) -> Estimate:
-    """Student's t on paired differences, (subjects,), with the interval and p-value corrected after Bonferroni."""
+def estimate(differences: np.ndarray) -> Estimate:
+    """The mean of (subjects,) paired differences, with Student's 95% interval."""
     count = len(differences)
     mean = differences.mean()
     if count < 2:
-        return Estimate(mean, np.nan, np.nan, np.nan, np.nan)
+        return Estimate(mean, np.nan, np.nan, np.nan)
     spread = differences.std(ddof=1)
-    critical_t = stdtrit(count - 1, 1 - LEVEL / 2 / comparisons)
-    margin = critical_t * spread / np.sqrt(count)
+    margin = stdtrit(count - 1, 1 - LEVEL / 2) * spread / np.sqrt(count)
     with np.errstate(divide="ignore", invalid="ignore"):
-        effect = mean / spread
-    t_test_p = 2 * stdtr(count - 1, -abs(effect) * np.sqrt(count))
-    # Errors come in whole numbers, so a few subjects can agree exactly, and t would take that for certainty.
-    # No p-value is let fall below the chance that all who differ do so in one direction.
-    smallest_p = 2 * 0.5 ** np.count_nonzero(differences)
-    p_value = np.fmax(t_test_p, smallest_p)  # fmax passes over the NaN that comes when no subject differs
-    return Estimate(mean, mean - margin, mean + margin, effect, min(1.0, comparisons * p_value))
+        return Estimate(mean, mean - margin, mean + margin, mean / spread)
+
+
+def across_subjects(totals: np.ndarray, cases: np.ndarray) -> Estimate:
+    """The mean over all cases, from each subject's total and number of cases, with its interval across subjects."""
+    totals, cases = totals[cases > 0], cases[cases > 0]
+    mean = totals.sum() / cases.sum()
+    # A subject with more cases has a larger total, and that is no spread between people.
+    return estimate(mean + (totals - mean * cases) / cases.mean())
+
+
+def subject_intervals(subjects: pd.DataFrame) -> pd.DataFrame:
+    """The 95% interval of the overall error across subjects, by problem, restriction and forest size."""
+    setting = ["problem", "restriction", "forest_size"]
+    over_seeds = subjects.groupby([*setting, "subject"], sort=False)[["errors", "cases"]].mean()
+    rows = []
+    for names, own in over_seeds.groupby(setting, sort=False):
+        error = across_subjects(own["errors"].to_numpy(), own["cases"].to_numpy())
+        rows.append((*names, max(error.lower, 0), min(error.upper, 1)))
+    return pd.DataFrame(rows, columns=[*setting, "subject_lower", "subject_upper"])
 
 
 def contributions(subjects: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -58,24 +72,20 @@ def at_largest_size(errors: pd.DataFrame) -> tuple[int, pd.DataFrame]:
     return size, pd.DataFrame(errors.xs(size, axis=1, level="forest_size"))
 
 
-def compare(errors: dict[str, pd.DataFrame], baseline: str) -> pd.DataFrame:
-    """Every restriction against the baseline, in every problem, as one family of tests."""
-    pairs = []
+def compare_pairs(errors: dict[str, pd.DataFrame], baseline: str) -> pd.DataFrame:
+    """Every pair of a problem's restrictions, as one family of tests. Those with the baseline come first."""
+    rows = []
     for problem, all_sizes in errors.items():
         size, table = at_largest_size(all_sizes)
-        if baseline not in table:
-            continue
-        for name in table:
-            if name != baseline:
-                differences = (table[name] - table[baseline]).to_numpy()
-                pairs.append((problem, name, size, differences))
-    rows = []
-    for problem, name, size, differences in pairs:
-        result = estimate(differences, comparisons=len(pairs))
-        better = np.sum(differences < 0)
-        worse = np.sum(differences > 0)
-        rows.append((problem, name, size, baseline, *result, better, worse))
-    columns = ["problem", "restriction", "forest_size", "baseline", *Estimate._fields, "better", "worse"]
+        names = sorted(table, key=lambda name: name != baseline)
+        pairs = list(combinations(names, 2))
+        differences = np.array([table[name] - table[rival] for rival, name in pairs]).reshape(len(pairs), len(table))
+        differences = differences.round(12)  # so that equal errors tie, whatever order their seeds were summed in
+        for (rival, name), own, p_value in zip(
+            pairs, differences, p_values_across_subjects(differences.T), strict=True
+        ):
+            rows.append((problem, name, size, rival, *estimate(own), p_value, np.sum(own < 0), np.sum(own > 0)))
+    columns = ["problem", "restriction", "forest_size", "baseline", *Estimate._fields, "p_value", "better", "worse"]
     return pd.DataFrame(rows, columns=columns)
 
 

@@ -16,10 +16,13 @@ MEASURES = ["error", "inner_error", "optimism", "brier", "alpha", "donors", "tie
 Setting = tuple[str, str, int]
 
 
+def source_of(study: Study) -> str:
+    return "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
+
+
 def caption(study: Study) -> str:
     """What every page and figure must say about its numbers."""
-    source = "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
-    return f"{source}. One {study.splitter.name} held out at a time."
+    return f"{source_of(study)}. One {study.splitter.name} held out at a time."
 
 
 def _software(content: dict[str, Any]) -> str:

@@ -84,7 +84,7 @@ def draw_by_size(study: Study, table: pd.DataFrame, quantity: str, wanted: confi
     for axes, problem in zip(grid, problems, strict=True):
         for place, name in enumerate(restrictions):
             line = table[(table["problem"] == problem) & (table["restriction"] == name)].sort_values("forest_size")
-            if len(line) and line["mean"].isna().all():  # the measure means nothing for this method
+            if line["mean"].isna().all():  # the measure means nothing for this method, or it has not run
                 continue
             # Lines step aside a little, so that their bars do not hide each other.
             sizes = line["forest_size"] * 1.15 ** ((place + 0.5) / len(restrictions) - 0.5)

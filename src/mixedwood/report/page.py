@@ -11,10 +11,11 @@ from matplotlib.image import imsave
 
 from mixedwood import __version__
 from mixedwood.evaluation.statistics import LEVEL, NO_GAIN, at_largest_size
+from mixedwood.report.analyses import Shown
 from mixedwood.report.cell_totals import CellTotals, Setting, caption
 from mixedwood.report.data_summary import describe_data
 from mixedwood.report.forest_tables import ForestResults
-from mixedwood.report.verdicts import baseline_of, verdict
+from mixedwood.report.verdicts import verdict
 from mixedwood.study.output_files import SelectionTables
 from mixedwood.study.study import Study
 
@@ -60,6 +61,8 @@ def _problem(forests: ForestResults, name: str) -> dict[str, Any]:
         "size": size,
         "verdict": verdict(forests.study, errors, tables["comparisons"]),
         "comparisons": tables["comparisons"],
+        "pairs": tables["pairs"],
+        "chance": tables["chance"],
         "overfit": tables["overfit"].query("forest_size == @size").merge(slopes, "left", "restriction"),
         "cases": cases,
         "subjects": subjects.pivot_table("errors", "subject", "restriction", sort=False).div(cases, axis=0),
@@ -76,6 +79,7 @@ def _number(value: float, style: str) -> str:
 def render(
     study: Study,
     forests: ForestResults | None,
+    analyses: dict[str, Shown],
     selection: SelectionTables | None,
     images: dict[str, bytes],
     notice: str,
@@ -93,8 +97,9 @@ def render(
         notice=notice,
         forests=forests,
         caption=forests and caption(study),
-        baseline=forests and baseline_of(study),
+        baseline=forests and study.baseline,
         problems=[_problem(forests, name) for name in forests.errors] if forests else [],
+        analyses=analyses,
         selection=selection,
         images=images,
         data=describe_data(study),

@@ -8,18 +8,14 @@ from mixedwood.evaluation.statistics import LEVEL, NO_GAIN, at_largest_size, eno
 from mixedwood.study.study import Study
 
 
-def baseline_of(study: Study) -> str:
-    """The restriction that the others are tested against: the individual forests, or else the first."""
-    restrictions = study.config.restrictions
-    return max(restrictions, key=lambda name: restrictions[name].is_baseline)
-
-
 def _evidence(test: Any) -> str:
     change = f"{100 * test.difference:+.1f} points"
     if pd.isna(test.p_value):
         return f"{change}, but one subject allows no test"
     excludes_zero = test.lower * test.upper > 0
-    doubt = ", too few to rule out chance" if excludes_zero and test.p_value >= LEVEL else ""
+    doubt = (
+        ", which may be chance among so many tests and so few people" if excludes_zero and test.p_value >= LEVEL else ""
+    )
     return (
         f"{change}, interval {100 * test.lower:+.1f} to {100 * test.upper:+.1f}; "
         f"better for {test.better} and worse for {test.worse} of the subjects{doubt}"
@@ -65,7 +61,7 @@ def _size_advice(name: str, by_size: pd.DataFrame) -> str:
 
 def verdict(study: Study, errors: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
     """A headline, then its grounds. `errors` and `tests` are one problem's contributions and comparisons."""
-    baseline = baseline_of(study)
+    baseline = study.baseline
     individual = study.config.restrictions[baseline].is_baseline
     rival = "the individual forests" if individual else baseline
     size, table = at_largest_size(errors)
@@ -78,7 +74,7 @@ def verdict(study: Study, errors: pd.DataFrame, tests: pd.DataFrame) -> list[str
     lowest = f"With {size:,} trees, {overall.idxmin()} had the lowest error, {overall.min():.1%}."
     if baseline in overall and overall.idxmin() != baseline:
         lowest += f" That of {rival} was {overall[baseline]:.1%}."
-    if not individual:
+    if study.splitter.leaves_own_cases and not any(method.is_baseline for method in study.methods.values()):
         grounds.append("To learn whether borrowing helps, add a restriction with the strategy individual.")
     if study.config.restrictions[choice].uses_trees:
         grounds.append(_size_advice(choice, pd.DataFrame(errors[choice])))

@@ -10,11 +10,12 @@ from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
 from mixedwood.report import figures, page, selection_figures
+from mixedwood.report.analyses import show_analyses
 from mixedwood.report.data_files import draw_spectra
-from mixedwood.report.forest_tables import ForestResults
+from mixedwood.report.forest_tables import ForestResults, with_origin
 from mixedwood.report.selection_tables import kept_features, read_runs, summarise_selection
 from mixedwood.study import config
-from mixedwood.study.cells import Cell, ForestCell, SelectionCell
+from mixedwood.study.cells import AnalysisCell, Cell, ForestCell, SelectionCell
 from mixedwood.study.output_files import (
     OVERFIT_FIGURES,
     REPORT,
@@ -42,6 +43,7 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
     """Fill `folder` with tables, figures and the report. `notice` goes on everything."""
     delete_partial_results(study.results)
     forest_cells = {cell: path for cell, path in cells.items() if isinstance(cell, ForestCell)}
+    analysis_cells = {cell: path for cell, path in cells.items() if isinstance(cell, AnalysisCell)}
     runs = read_runs(study, {cell: path for cell, path in cells.items() if isinstance(cell, SelectionCell)})
     forests, selection = None, None
     drawn: dict[str, Figure] = {}
@@ -57,8 +59,13 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
             sizes = selection_figures.draw_sizes(study, runs, notice)
             rounds = selection_figures.draw_rounds(study, runs, notice)
             drawn |= SelectionFigures(sizes, rounds)._asdict()
+        analyses = show_analyses(study, analysis_cells, notice)
+        for name, shown in analyses.items():
+            write_csv(folder / table_file(name), with_origin(study, shown.table), notice)
+            if shown.figure:
+                drawn[name] = shown.figure
         images = {name: figures.save(figure, folder, name) for name, figure in drawn.items()}
         if isinstance(study.config.data, Recordings):
             images[SPECTRA_FIGURE] = figures.render(draw_spectra(study, study.config.data))["png"]
-    write_text(folder / REPORT, page.render(study, forests, selection, images, notice))
+    write_text(folder / REPORT, page.render(study, forests, analyses, selection, images, notice))
     write_receipt(study, filter(Path.exists, result_files(study.config, folder)))

@@ -70,17 +70,23 @@ class _Alignment(NamedTuple):
     scale: Scale
 
 
-def _most_alignments(cohort: Cohort) -> int:
-    """For one subject. Every donor's forest votes on each, so a large cohort gets fewer."""
-    return min(max(20_000 // len(cohort.labels), 4), 10)
+def _sharing(cohort: Cohort, splits: Sequence[Split]) -> dict[int, list[list[int]]]:
+    """For each subject, the positions of the splits that share each of their alignments."""
+    # Every donor's forest votes on every alignment, so a large cohort gets fewer.
+    most = min(max(20_000 // len(cohort.labels), 4), 10)
+    sharing = {}
+    for subject, positions in by_subject(splits).items():
+        # Splits that hide more than they predict have few cases left, and would have none in common.
+        hide_more = any(len(splits[position].unseen) > len(splits[position].held_out) for position in positions)
+        count = len(positions) if hide_more else min(len(positions), most)
+        sharing[subject] = [positions[first::count] for first in range(count)]
+    return sharing
 
 
 def _alignments(cohort: Cohort, splits: Sequence[Split]) -> Iterator[_Alignment]:
-    for subject, positions in by_subject(splits).items():
+    for subject, groups in _sharing(cohort, splits).items():
         features, labels = cohort.features[cohort.span(subject)], cohort.labels[cohort.span(subject)]
-        count = min(len(positions), _most_alignments(cohort))
-        for first in range(count):
-            members = positions[first::count]
+        for members in groups:
             is_seen = np.ones(len(labels), bool)
             for position in members:
                 is_seen[splits[position].unseen] = False
@@ -190,7 +196,7 @@ class Blend(ForestMethod):
         cases, features = cohort.features.shape
         subjects, classes = len(cohort.subjects), len(cohort.classes)
         teams = min(subjects, TEAMS)
-        queries = cases * min(len(splits) / subjects, _most_alignments(cohort))
+        queries = sum(cohort.sizes[subject] * len(groups) for subject, groups in _sharing(cohort, splits).items())
         pooled_trees = teams * tree_seconds(cohort, cases * (1 - 1 / teams), queries / teams, columns_per_feature=2)
         single_trees = subjects * tree_seconds(cohort, cases / subjects, queries, columns_per_feature=2)
         weighing = len(splits) * (1e-4 + 3e-8 * classes * cases / subjects)

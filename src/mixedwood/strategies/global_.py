@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from mixedwood.data.splits import Split
+from mixedwood.forest.task import Task
 from mixedwood.strategies.base.forest_method import ForestMethod
+from mixedwood.strategies.base.method import Model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -10,3 +13,9 @@ class Global(ForestMethod):
     name = "global"
     version = 1
     pooled = True
+    needs_own_cases = False
+
+    def fit_newcomer(self, task: Task) -> Model:
+        """Everyone has the same model."""
+        [model] = self.fit(task, [Split.with_all_cases(0)])
+        return model

@@ -13,6 +13,7 @@ from mixedwood import __version__
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.errors import naming
+from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest.task import Task
@@ -32,6 +33,13 @@ def forest_results(segments: Segments, recipe: dict, workers: Workers, forest_si
     splits = SPLITTERS[recipe["hold_out"]]().splits(cohort)
     task = Task(cohort, forest_size, seed, workers)
     return describe(cohort, cross_validate(task, method_of(recipe["restriction"]), splits))
+
+
+def analysis_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:
+    analysis = ANALYSES[recipe["analysis"]["name"]](**recipe["analysis"]["settings"])
+    task = Task(Cohort.of(segments, recipe["classes"]), recipe["forest_size"], seed, workers)
+    method, splitter = method_of(recipe["restriction"]), SPLITTERS[recipe["hold_out"]]()
+    return {"analysis": analysis.run(task, method, splitter, segments.feature_names.tolist())}
 
 
 def selection_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:
@@ -90,8 +98,8 @@ def make_cell(
         compute = selection_results
         _compile_once(_compile_boosting)
     else:
-        compute = forest_results
-        if place["forest_size"]:
+        compute = analysis_results if "analysis" in recipe else forest_results
+        if (place | recipe)["forest_size"]:
             _compile_once(_compile_forests)
     versions = {"mixedwood": __version__, "numpy": np.__version__, "numba": numba.__version__}
     with running as workers:

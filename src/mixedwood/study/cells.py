@@ -12,6 +12,7 @@ from mixedwood.io.files import checksum
 FORMAT = 1
 FOREST_DATA = "forests"  # the name of the data set that all forest cells share
 FOREST_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
+ANALYSIS_PARTS = {"versions", "recipe", "place", "analysis"}
 SELECTION_PARTS = {"versions", "recipe", "place", "folds", "cases", "features"}
 
 
@@ -64,7 +65,29 @@ class SelectionCell(NamedTuple):
         return f"{results}/selection/{self.name}/{self.seed}/{self.protocol}.json"
 
 
-Cell = ForestCell | SelectionCell
+class AnalysisCell(NamedTuple):
+    analysis: str
+    problem: str
+    seed: int | str
+    restriction: str
+
+    @property
+    def recipe(self) -> str:
+        return f"analyses/{self.analysis}/{self.problem}/{self.restriction}"
+
+    @property
+    def dataset(self) -> str:
+        return FOREST_DATA
+
+    @property
+    def place(self) -> dict[str, int]:
+        return {"seed": int(self.seed)}
+
+    def path(self, results: Path) -> str:
+        return f"{results}/analyses/{self.analysis}/{self.problem}/{self.seed}/{self.restriction}.json"
+
+
+Cell = ForestCell | SelectionCell | AnalysisCell
 
 
 def selection_dataset(name: str) -> str:
@@ -90,6 +113,10 @@ def cells_on_disk(results: Path, suffix: str) -> Iterator[tuple[Cell, Path]]:
         name, seed = path.parts[-3:-1]
         if _is_number(seed):
             yield SelectionCell(name, int(seed), path.stem), path
+    for path in results.glob(f"analyses/*/*/*/*{suffix}"):
+        analysis, problem, seed = path.parts[-4:-1]
+        if _is_number(seed):
+            yield AnalysisCell(analysis, problem, int(seed), path.stem), path
 
 
 def log_path(cell: Cell, results: Path) -> str:
@@ -108,6 +135,6 @@ def read_cell(path: Path | str, skip: Collection[str] = ()) -> dict[str, Any]:
         raise DamagedCell(f"The cell {path} is cut off or damaged.") from error
     if version != FORMAT:
         raise InputError(f"The cell {path} has format {version}; this release reads {FORMAT}. Upgrade mixedwood.")
-    if not any(parts.keys() >= wanted for wanted in (FOREST_PARTS, SELECTION_PARTS)):
+    if not any(parts.keys() >= wanted for wanted in (FOREST_PARTS, SELECTION_PARTS, ANALYSIS_PARTS)):
         raise DamagedCell(f"The cell {path} lacks some of its parts.")
     return content

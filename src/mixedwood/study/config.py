@@ -18,6 +18,10 @@ from pydantic import (
 
 from mixedwood.data.validation import Count, Distinct, ForestSize, Section, Text, UserPath, validate
 from mixedwood.errors import InputError, check_known
+from mixedwood.evaluation.analyses import Analysis
+from mixedwood.evaluation.analyses.calibration import Calibration
+from mixedwood.evaluation.analyses.importance import Importance
+from mixedwood.evaluation.analyses.permutation import Permutation
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.io.settings import Recordings, SelectionTable, Table
 from mixedwood.parallel.settings import Dask
@@ -28,6 +32,7 @@ from mixedwood.study.output_files import OWN_FIGURES
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_SEEDS = 10_000
+MAX_PERMUTATIONS = 100_000
 Item = TypeVar("Item")
 
 
@@ -115,6 +120,10 @@ class Config(Section):
     forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct] = []
     seeds: Seeds = [1]
     restrictions: Named[Restriction] = {}
+    baseline: str | None = None
+    calibration: Annotated[list[Annotated[int, Field(ge=0)]], Distinct] = []
+    permutations: Annotated[int, Field(ge=0, le=MAX_PERMUTATIONS)] = 0
+    importance: bool = False
     figures: Named[Figure] = {"errors": Figure()}
     selection: Named[Selection] = {}
     threads: Count = 1
@@ -124,15 +133,27 @@ class Config(Section):
     @model_validator(mode="after")
     def _has_a_whole_grid(self) -> Self:
         given = self.model_fields_set
-        keys_of_a_grid = {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures"}
-        has_grid = not self.selection or bool(given & keys_of_a_grid)
+        keys_of_a_grid = {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures", "baseline"}
+        has_grid = not self.selection or bool(given & keys_of_a_grid or self.analyses)
         for key in ("forest_sizes", "seeds", "restrictions"):
             if has_grid and key not in given:
                 raise InputError(f"{key}: this key is required.")
         for name in self.figures:
-            if name.casefold() in OWN_FIGURES:
+            if name.casefold() in OWN_FIGURES | {analysis.name for analysis, _ in self.analyses}:
                 raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
         return self
+
+    @property
+    def analyses(self) -> list[tuple[Analysis, list[int]]]:
+        """Those that are asked for, with the seeds of their cells."""
+        wanted: list[tuple[Analysis, list[int]]] = []
+        if self.permutations:
+            wanted.append((Permutation(seed=self.seeds[0]), Permutation.cells_for(self.permutations)))
+        if self.calibration:
+            wanted.append((Calibration(cases_per_class=sorted(self.calibration)), self.seeds))
+        if self.importance:
+            wanted.append((Importance(), self.seeds[:1]))
+        return wanted
 
     @property
     def named_classes(self) -> set[str]:

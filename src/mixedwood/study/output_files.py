@@ -18,6 +18,8 @@ class ForestTables(NamedTuple):
     comparisons: Any
     overfit: Any
     trends: Any
+    pairs: Any
+    chance: Any
 
 
 class SelectionTables(NamedTuple):
@@ -67,6 +69,10 @@ def result_files(config: "Config", folder: Path | None = None) -> list[Path]:
     if config.restrictions:
         files += [*map(table_file, ForestTables._fields), MARKDOWN_SUMMARY, LATEX_SUMMARY]
         files += _figure_files([*config.figures, *OVERFIT_FIGURES])
+    for analysis, _ in config.analyses:
+        files.append(table_file(analysis.name))
+        if analysis.has_figure:
+            files += _figure_files([analysis.name])
     if config.selection:
         files += [*map(table_file, SelectionTables._fields), *_figure_files(SelectionFigures._fields)]
     return [(folder or config.results) / file for file in files]

@@ -16,14 +16,25 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
-from mixedwood.errors import InputError, check_known, naming
+from mixedwood.errors import InputError, check_known, listing, naming
+from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.splitters import choose_splitter
 from mixedwood.io.files import checksum, is_one_of, write_text
 from mixedwood.io.segments_file import load_segments, save_segments
 from mixedwood.parallel.effort import Effort
 from mixedwood.selection.costs import selection_effort
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
-from mixedwood.study.cells import FOREST_DATA, Cell, ForestCell, SelectionCell, cell_key, read_cell, selection_dataset
+from mixedwood.strategies.base.method import METHODS
+from mixedwood.study.cells import (
+    FOREST_DATA,
+    AnalysisCell,
+    Cell,
+    ForestCell,
+    SelectionCell,
+    cell_key,
+    read_cell,
+    selection_dataset,
+)
 from mixedwood.study.config import Config
 from mixedwood.study.costs import Cost
 from mixedwood.study.inputs import Inputs, all_datasets, gather_inputs
@@ -43,6 +54,8 @@ class Study:
         By `cell.recipe`, all that a cell's numbers depend on but for its forest size and seed.
     problems : dict
         Each problem's classes. It is empty in a study of feature selection alone.
+    methods : dict
+        The restrictions that can be run under the study's `splitter`. `notes` tells of any others.
     """
 
     def __init__(self, config: Config, inputs: Inputs | None = None) -> None:
@@ -53,6 +66,8 @@ class Study:
         self.problems: dict[str, list[str]] = {}
         self.selections: dict[str, Segments] = {}
         self.cells: list[Cell] = []
+        self.notes: list[str] = []
+        self._analyses: dict[str, Analysis] = {}
         self._splits: dict[str, list[Split]] = {}
         self._efforts: dict[str, Effort] = {}
         if config.restrictions:
@@ -71,17 +86,63 @@ class Study:
         self.segments = self.datasets[FOREST_DATA]
         self.problems = config.problems or {"all": self.segments.classes}
         self.splitter = choose_splitter(config.hold_out, has_blocks=len(self.segments.blocks) > 0)
-        axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(config.restrictions)]
-        count = prod(map(len, axes))
+        self._choose_methods()
+        axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(self.methods)]
+        analysis_seeds = sum(len(seeds) for _, seeds in config.analyses)
+        count = prod(map(len, axes)) + analysis_seeds * len(self.problems) * len(config.restrictions)
         if count > MAX_CELLS:
             raise InputError(f"The grid has {count:,} cells; the limit is {MAX_CELLS:,}.")
         self._check_restrictions()
         self.grid = [ForestCell(*place) for place in product(*axes)]
         self.cells += dict.fromkeys(map(self.cell_for, self.grid))
-        for problem, classes in self.problems.items():
-            for name, method in config.restrictions.items():
-                settings = {"classes": classes, "hold_out": self.splitter.name, "restriction": method.options()}
-                self._add_recipe(ForestCell(problem, 0, 0, name), method.version, **settings)
+        for problem, name in product(self.problems, config.restrictions):
+            self._add_method_recipe(ForestCell(problem, 0, 0, name))
+        for analysis, seeds in config.analyses:
+            self._add_analysis(analysis, seeds)
+
+    def _choose_methods(self) -> None:
+        """Those that can work with what the splitter leaves them."""
+        restrictions = self.config.restrictions
+        self.methods = {
+            name: method
+            for name, method in restrictions.items()
+            if self.splitter.leaves_own_cases or not method.needs_own_cases
+        }
+        hold_out = self.splitter.name
+        left_out = [name for name in restrictions if name not in self.methods]
+        cause = f"A person's own cases are needed by {listing(left_out, 100)}, and hold_out {hold_out!r} leaves none."
+        if not self.methods or self.config.baseline in left_out:
+            able = [name for name, method in METHODS.items() if not method.needs_own_cases]
+            raise InputError(f"{cause} The strategies {listing(able)} can do without.")
+        if left_out:
+            self.notes.append(f"{cause} They are left out of the errors and comparisons.")
+
+    def _add_method_recipe(self, cell: ForestCell | AnalysisCell, **further: Any) -> None:
+        method = self.config.restrictions[cell.restriction]
+        settings = {
+            "classes": self.problems[cell.problem],
+            "hold_out": self.splitter.name,
+            "restriction": method.options(),
+        }
+        self._add_recipe(cell, method.version, **settings, **further)
+
+    def _add_analysis(self, analysis: Analysis, seeds: list[int]) -> None:
+        self._analyses[analysis.name] = analysis
+        about = {"name": analysis.name, "version": analysis.version, "settings": asdict(analysis)}
+        methods = self.config.restrictions if analysis.gives_own_cases else self.methods
+        for problem in self.problems:
+            with naming(analysis.name):
+                analysis.check(self.cohort(problem), self.splitter, self.segments.feature_names.tolist())
+            for name, method in methods.items():
+                cells = [AnalysisCell(analysis.name, problem, seed, name) for seed in seeds]
+                self.cells += cells
+                size = analysis.forest_size(self.config.forest_sizes) if method.uses_trees else 0
+                self._add_method_recipe(cells[0], analysis=about, forest_size=size)
+
+    @property
+    def baseline(self) -> str:
+        """The restriction that the others are tested against: the config's, the individual forests, or the first."""
+        return self.config.baseline or max(self.methods, key=lambda name: self.methods[name].is_baseline)
 
     def cell_for(self, place: ForestCell) -> ForestCell:
         """The cell that gives this place of the grid its numbers. A size or seed that does not matter is 0."""
@@ -101,6 +162,8 @@ class Study:
         subjects = np.unique(self.segments.subjects).tolist()
         for name, method in self.config.restrictions.items():
             method.check(subjects, f"restrictions.{name}")
+        if self.config.baseline:
+            check_known("restriction", [self.config.baseline], self.config.restrictions, "baseline")
         for name, figure in self.config.figures.items():
             check_known("problem", figure.problems, self.problems, f"figures.{name}")
             check_known("restriction", figure.restrictions, self.config.restrictions, f"figures.{name}")
@@ -139,13 +202,17 @@ class Study:
             return selection_effort(segments, cell.protocol, selection.boosting(), selection.max_folds)
         cohort, splits = self.cohort(cell.problem), self.splits(cell.problem)
         writing_the_cell = Effort(bytes=4000 * len(splits) + 500 * len(cohort.labels))
+        method = self.config.restrictions[cell.restriction]
         with naming(f"restrictions.{cell.restriction}"):
-            return self.config.restrictions[cell.restriction].effort(cohort, splits) + writing_the_cell
+            if isinstance(cell, AnalysisCell):
+                names = self.segments.feature_names.tolist()
+                return self._analyses[cell.analysis].effort(cohort, method, self.splitter, names) + writing_the_cell
+            return method.effort(cohort, splits) + writing_the_cell
 
     def cost(self, cell: Cell) -> Cost:
         if cell.recipe not in self._efforts:
             self._efforts[cell.recipe] = self._effort(cell)
-        return Cost.of(self._efforts[cell.recipe], cell.place.get("forest_size", 0))
+        return Cost.of(self._efforts[cell.recipe], (cell.place | self.recipes[cell.recipe]).get("forest_size", 0))
 
     def key(self, cell: Cell) -> str:
         return cell_key(self.recipes[cell.recipe], cell.place)

@@ -18,11 +18,14 @@ class Splitter(ABC):
     ----------
     name : str
         Also the word for what one split holds out.
+    leaves_own_cases : bool
+        Whether a subject has cases of their own to learn from.
     caution, optimism_note : str
         What the report should say about errors, and about optimism, that were measured in this way.
     """
 
     name: ClassVar[str]
+    leaves_own_cases: ClassVar[bool] = True
     caution: ClassVar[str] = ""
     optimism_note: ClassVar[str] = ""
 
@@ -33,6 +36,10 @@ class Splitter(ABC):
     @abstractmethod
     def splits(self, cohort: Cohort) -> list[Split]:
         """A case may be held out by any number of them. Raises an InputError if the cohort cannot be split so."""
+
+    def folds(self, cohort: Cohort) -> list[Split]:
+        """Splits with names, and few enough for each to have models of its own."""
+        return self.splits(cohort)
 
     def describe(self, cohort: Cohort, split: Split) -> str:
         """What the split holds out, as the user knows it."""

@@ -103,6 +103,12 @@ class Method(ABC):
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
         """(rows, classes), from features of shape (rows, features)."""
 
+    def votes_of(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
+        """The same, from all the features, where a model may read only some."""
+        if model.columns is not None:
+            features = features.take(model.columns, axis=1)
+        return self.votes(model, features, workers)
+
     @abstractmethod
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         """An estimate for `predict`, from which a job's time and memory are requested."""

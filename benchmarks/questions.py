@@ -1,0 +1,132 @@
+"""A new person, calibration, and the level of the tests: what docs/questions.md quotes."""
+
+import sys
+from dataclasses import replace
+from functools import partial
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+from cohorts import SUITE, gaussian, outcome_of, paper_shaped, public
+from sklearn.ensemble import RandomForestClassifier
+from timing import cores, figure, heading, row, seconds
+
+from mixedwood.evaluation.analyses.calibration import Calibration
+from mixedwood.evaluation.analyses.permutation import Permutation
+from mixedwood.evaluation.chance import constant_guess_errors, error_intervals
+from mixedwood.evaluation.sign_flips import p_values_across_subjects
+from mixedwood.evaluation.splitters.block import ByBlock
+from mixedwood.evaluation.splitters.calibration import FewLabels
+from mixedwood.evaluation.statistics import LEVEL, across_subjects
+from mixedwood.forest.task import Task
+from mixedwood.report.analyses.permutation import p_values
+from mixedwood.strategies.base.method import METHODS
+
+COUNTS, TREES = [0, 1, 2, 4, 8], 300
+
+
+def curve(cohort, name, seed, trees=TREES):
+    results = Calibration(cases_per_class=COUNTS).run(Task(cohort, trees, seed), METHODS[name](), ByBlock(), [])
+    return pd.Series(np.sum(results["errors"], axis=1) / np.sum(results["cases"], axis=1), results["cases_per_class"])
+
+
+def calibration():
+    heading("Error by labelled cases a class", "Data", "individual, all", *(f"ensemble, {count}" for count in COUNTS))
+    for title, file in SUITE.items():
+        cohort = public(file)
+        own, ensemble = (
+            sum(curve(cohort, name, seed) for seed in (1, 2, 3)) / 3 for name in ("individual", "ensemble")
+        )
+        row(title, *(f"{error:.3f}" for error in [own["all"], *ensemble]))
+
+
+def scikit_learns_curve(cohort, trees):
+    splits = [split for count in COUNTS[1:] for split in FewLabels(ByBlock(), count, 1).splits(cohort)]
+    for split in splits + ByBlock().splits(cohort):
+        cases = split.training_cases(cohort)
+        forest = RandomForestClassifier(trees).fit(cohort.features[cases], cohort.labels[cases])
+        forest.predict(cohort.features[split.held_out_cases(cohort)])
+
+
+def speed():
+    heading(
+        "One calibration curve, paper-shaped, 100 trees", "Forests", "Seconds", "Against scikit-learn's own forests"
+    )
+    cohort = paper_shaped()
+    with cores(1):
+        theirs = seconds(lambda: scikit_learns_curve(cohort, 100), 1)
+        row("scikit-learn", figure(theirs), "")
+        for name in ("individual", "blend", "ensemble"):
+            ours = seconds(partial(curve, cohort, name, 1, 100))
+            row(name, figure(ours), f"{figure(theirs / ours)}×")
+
+
+def errors_by_subject(cohort, method, hold_out, seed):
+    wrong = outcome_of(cohort, method, hold_out, 30, seed).predicted != cohort.labels
+    return np.bincount(cohort.subject_of_case, wrong)
+
+
+def on_noise(seed, hold_out):
+    """Every method is at chance, though most learn from the others' cases."""
+    cohort = gaussian(seed, subjects=10, cases=24, features=10, classes=2, shared=0, personal=0, drift=0)
+    names = ["global", "hierarchical"] if hold_out == "subject" else ["individual", "global", "blend", "hierarchical"]
+    return [errors_by_subject(cohort, METHODS[name](), hold_out, seed) for name in names]
+
+
+def on_twins(seed, name):
+    """One method on two sets of features with the same signal and independent noise."""
+    cohort = gaussian(seed, subjects=10, cases=24, features=20, classes=2, shared=0, personal=0, drift=0)
+    features = cohort.features + 0.4 * cohort.labels[:, None]
+    halves = [replace(cohort, features=half.copy()) for half in np.hsplit(features, 2)]
+    return [errors_by_subject(half, METHODS[name](), "block", seed) for half in halves]
+
+
+def false_claims(studies=1000):
+    heading(f"Share of {studies} simulated studies that claim a difference", "Where none is", "Share")
+    nulls = {f"Noise, by {kind}": partial(on_noise, hold_out=kind) for kind in ("block", "case", "subject")}
+    nulls |= {f"{name} on twin features": partial(on_twins, name=name) for name in ("blend", "global", "hierarchical")}
+    for title, errors_of in nulls.items():
+        claims = []
+        for seed in range(5000, 5000 + studies):  # the allowance for lending was settled on lower seeds
+            differences = np.array([one - other for one, other in combinations(errors_of(seed), 2)])
+            claims.append(p_values_across_subjects(differences.T).min() < LEVEL)
+        row(title, f"{np.mean(claims):.3f}")
+
+
+def blocks_of(design, seed):
+    """Noise that drifts by block and class. A block holds one class, a run of each, or both in any order."""
+    cohort = gaussian(seed, subjects=6, cases=48, features=10, classes=2, shared=0, personal=0, drift=0)
+    place = np.arange(len(cohort.labels))
+    stretch = place // (3 if design == "runs" else 6)
+    drift = 1.5 * np.random.default_rng(seed).normal(size=(stretch.max() + 1, 10))[stretch]
+    labels = cohort.labels if design == "mixed" else stretch % 2
+    return replace(cohort, features=cohort.features + drift, labels=labels, blocks=(place // 6).astype(str))
+
+
+def false_signals(studies=200):
+    columns = ["Permutation: cohort", "Subjects", "Interval: cohort", "Subjects"]
+    heading(f"Share of {studies} simulated studies of noise called above chance", "Blocks", "Method", *columns)
+    for design, name in [*product(["one class", "runs", "mixed"], ["individual"]), ("one class", "hierarchical")]:
+        by_shuffles, by_interval = [], []
+        for seed in range(studies):
+            cohort, method = blocks_of(design, seed), METHODS[name]()
+            real, shuffled = (
+                Permutation(seed=1).run(Task(cohort, 20, cell), method, ByBlock(), []) for cell in (0, seed + 1)
+            )
+            by_shuffles.append(
+                p_values(np.array(real["balanced_accuracy"][0]), np.array(shuffled["balanced_accuracy"][:19])) <= LEVEL
+            )
+            wrong = (outcome_of(cohort, method, "block", 20, 1).predicted != cohort.labels).astype(float)
+            chance = constant_guess_errors(cohort, True)
+            upper = across_subjects(np.bincount(cohort.subject_of_case, wrong), cohort.sizes).upper
+            by_interval.append(
+                [upper < chance.sum() / len(wrong), *(error_intervals(cohort, wrong)[:, 1] < chance / cohort.sizes)]
+            )
+        shares = [np.mean(part) for found in (by_shuffles, by_interval) for part in np.hsplit(np.array(found), [1])]
+        row(design, name, *(f"{share:.3f}" for share in shares))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (calibration, speed, false_claims, false_signals)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,131 @@
+"""Which channels and bands matter? Each group of features is taken from another case, in the held-out cases only."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.feature_names import Feature
+from mixedwood.data.splits import Split
+from mixedwood.errors import InputError
+from mixedwood.evaluation.analyses import Analysis
+from mixedwood.evaluation.splitters import Splitter
+from mixedwood.forest.task import Task
+from mixedwood.kernel.draws import generator
+from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.method import Method
+
+REPEATS = 5
+MOST_TREES = 500  # every fold's trees are kept, and more of them change the ranking little
+MOST_GROUPS = 2000  # of one kind
+FOLDS_AT_ONCE = 64
+VALUES_AT_ONCE = 4_000_000
+
+
+class FeatureGroup(NamedTuple):
+    channel: str  # or "" for all
+    band: str  # likewise
+    columns: list[int]
+
+
+def feature_groups(names: Sequence[str]) -> list[FeatureGroup]:
+    """Each channel and each band, since neighbours stand in for each other, and then each pair of the two."""
+    of_channel, of_band, of_pair = defaultdict(list), defaultdict(list), defaultdict(list)
+    for column, name in enumerate(names):
+        feature = Feature.named(name)
+        channels, bands = dict.fromkeys(feature.channels), dict.fromkeys(feature.bands)
+        for channel in channels:
+            of_channel[channel, ""].append(column)
+        for band in bands:
+            of_band["", band].append(column)
+        for pair in product(channels, bands):
+            of_pair[pair].append(column)
+    if max(len(of_channel), len(of_band)) > MOST_GROUPS:
+        raise InputError(
+            f"importance takes up to {MOST_GROUPS:,} channels or bands. Name the features as in O1_10Hz, to group them."
+        )
+    if len(of_pair) > MOST_GROUPS:
+        of_pair.clear()
+    return [FeatureGroup(*place, columns) for place, columns in (of_channel | of_band | of_pair).items()]
+
+
+def _losses(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(2, rows): the Brier score, and the error, in which tied classes share the blame."""
+    truth = labels[:, None] == np.arange(votes.shape[1])
+    brier = ((votes / votes.sum(axis=1, keepdims=True) - truth) ** 2).sum(axis=1)
+    is_leading = votes == votes.max(axis=1, keepdims=True)
+    return np.array([brier, 1 - (is_leading & truth).sum(axis=1) / is_leading.sum(axis=1)])
+
+
+def _summed_losses(
+    task: Task, votes_on: Callable[[np.ndarray], np.ndarray], fold: Split, groups: list[FeatureGroup]
+) -> np.ndarray:
+    """(2, groups): the two losses on the fold's held-out cases, with each group spoilt in turn."""
+    cohort = task.cohort
+    cases = np.tile(fold.held_out_cases(cohort), REPEATS)
+    # From any of the subject's cases, since a held-out block may have a single class.
+    rng = generator(task.seed, "importance", cohort.subjects[fold.subject], *fold.name)
+    substitutes = cohort.features[rng.choice(cohort.cases([fold.subject]), len(cases))]
+    features, labels = cohort.features[cases], cohort.labels[cases]
+
+    sums, step = [], max(1, VALUES_AT_ONCE // features.size)
+    for first in range(0, len(groups), step):
+        some = groups[first : first + step]
+        spoilt = np.tile(features, (len(some), 1, 1))
+        for rows, group in zip(spoilt, some, strict=True):
+            rows[:, group.columns] = substitutes[:, group.columns]
+        losses = _losses(votes_on(spoilt.reshape(-1, features.shape[1])), np.tile(labels, len(some)))
+        sums.append(losses.reshape(2, len(some), -1).sum(axis=2))
+    return np.hstack(sums) / REPEATS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Importance(Analysis):
+    name = "importance"
+    version = 1
+
+    def forest_size(self, sizes: Sequence[int]) -> int:
+        return min(max(sizes), MOST_TREES)
+
+    def check(self, cohort: Cohort, splitter: Splitter, feature_names: Sequence[str]) -> None:
+        feature_groups(feature_names)
+
+    def run(self, task: Task, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> dict[str, Any]:
+        cohort, groups, folds = task.cohort, feature_groups(feature_names), splitter.folds(task.cohort)
+        with_none_spoilt = [FeatureGroup("", "", []), *groups]
+        cases = np.zeros(len(cohort.subjects), int)
+        losses = np.zeros((2, len(with_none_spoilt), len(cohort.subjects)))
+        for first in range(0, len(folds), FOLDS_AT_ONCE):
+            some = folds[first : first + FOLDS_AT_ONCE]
+            # A new task keeps none of the trees of the folds before.
+            models = method.fit(Task(cohort, task.forest_size, task.seed, task.workers), some)
+            for fold, model in zip(some, models, strict=True):
+                cases[fold.subject] += len(fold.held_out)
+                votes_on = partial(method.votes_of, model, workers=task.workers)
+                losses[:, :, fold.subject] += _summed_losses(task, votes_on, fold, with_none_spoilt)
+        rises = losses[:, 1:] - losses[:, :1]
+        return {
+            "channel": [group.channel for group in groups],
+            "band": [group.band for group in groups],
+            "subjects": cohort.subjects,
+            "cases": cases.tolist(),
+            "brier": round(losses[0, 0].sum() / cases.sum(), 6),
+            "brier_rise": rises[0].round(6).tolist(),
+            "error_rise": rises[1].round(6).tolist(),
+        }
+
+    def effort(self, cohort: Cohort, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> Effort:
+        folds = splitter.folds(cohort)
+        fitting = method.effort(cohort, folds)
+        rows = REPEATS * len(cohort.labels) * len(feature_groups(feature_names))
+        voting = Effort(seconds=rows * (3e-6 + 5e-8 * cohort.features.shape[1]), bytes=80 * VALUES_AT_ONCE)
+        if method.uses_trees:  # as if every forest were grown on everyone
+            voting += Effort(
+                seconds_per_tree=2e-8 * rows, bytes_per_tree=8 * len(cohort.labels) * min(len(folds), FOLDS_AT_ONCE)
+            )
+        return fitting + fitting + voting
