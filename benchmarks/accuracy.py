@@ -8,6 +8,8 @@ from scipy.stats import gmean
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from timing import cores, figure, heading, row, seconds
 
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.segments import Segments
 from mixedwood.evaluation.splitters.case import ByCase
 from mixedwood.parallel.workers import threads
 from mixedwood.strategies.base.method import METHODS
@@ -26,13 +28,25 @@ def measure(cohort, name):
     return error, np.mean([((outcome.votes - truth) ** 2).sum(axis=1) for outcome in outcomes])
 
 
-def on_the_suite():
-    cohorts = {table: public(file) for table, file in SUITE.items()}
-    measured = {name: {table: measure(cohort, name) for table, cohort in cohorts.items()} for name in NAMES}
+def fours(cohort):
+    """Up to three cohorts of four subjects each, taken in order."""
+    names, classes = np.array(cohort.subjects)[cohort.subject_of_case], np.array(cohort.classes)
+    for first in range(0, min(12, len(cohort.subjects) - 3), 4):
+        cases = cohort.cases(range(first, first + 4))
+        parts = names[cases], classes[cohort.labels[cases]], cohort.blocks[cases]
+        yield Cohort.of(Segments(cohort.features[cases], np.empty(0, str), *parts), cohort.classes)
+
+
+def on_the_suite(title, cohorts_of):
+    cohorts = {table: list(cohorts_of(public(file))) for table, file in SUITE.items()}
+    measured = {
+        name: {table: tuple(np.mean([measure(one, name) for one in some], axis=0)) for table, some in cohorts.items()}
+        for name in NAMES
+    }
     errors = pd.DataFrame(measured).map(lambda pair: pair[0])
     briers = pd.DataFrame(measured).map(lambda pair: pair[1])
     rivals = {"F9": errors["ranked"], "lda": errors["lda"], "the best baseline": errors[BASELINES].min(axis=1)}
-    heading("Error by block", "Method", *SUITE, *(f"Against {name}" for name in rivals), "Brier")
+    heading(title, "Method", *SUITE, *(f"Against {name}" for name in rivals), "Brier")
     for name in NAMES:
         ratios = [f"{gmean(errors[name] / rival):.2f}" for rival in rivals.values()]
         row(name, *(f"{error:.3f}" for error in errors[name]), *ratios, f"{gmean(briers[name]):.3f}")
@@ -58,6 +72,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    on_the_suite()
+    on_the_suite("Error by block", lambda cohort: [cohort])
+    on_the_suite("The same, four subjects at a time", fours)
     with cores(1):
         speed()

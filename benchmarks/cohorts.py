@@ -30,24 +30,19 @@ def paper_shaped(seed=0, sizes=SUBJECT_SIZES, classes=tuple(STATES)):
     return Cohort.of(replace(simulate_cohort(seed, sizes), blocks=blocks), classes)
 
 
-def gaussian(seed, subjects=16, cases=40, features=30, classes=3, shared=0.4, personal=0.15, offset=0.3, **twists):
-    """Class effects are partly shared and partly personal, and each subject and block has its own offset.
-
-    Twists: `camps` gives groups of subjects unrelated effects, `uneven` gives each subject their own mix of
-    classes, and `drift` moves each class within each block, as when a state is one stretch of a recording.
-    """
+def gaussian(seed, subjects=16, cases=40, features=30, classes=3, shared=0.4, personal=0.15, offset=0.3, drift=0.1):
+    """Class effects are partly shared and partly personal, each subject has an offset, and classes drift by block."""
     rng = np.random.default_rng(seed)
     person = np.repeat(np.arange(subjects), cases)
     block = np.tile(np.arange(cases) * BLOCKS // cases, subjects)
-    mixes = rng.dirichlet(np.full(classes, 1.5 if twists.get("uneven") else 100), subjects)
+    mixes = rng.dirichlet(np.full(classes, 100), subjects)
     label = np.concatenate([rng.choice(classes, cases, p=mix) for mix in mixes])
-    camps = twists.get("camps", 1)
 
     def normal(spread, *shape):
         return rng.normal(0, spread, (*shape, features))
 
-    values = normal(shared, camps, classes)[person % camps, label] + normal(personal, subjects, classes)[person, label]
-    values += normal(twists.get("drift", 0.1), subjects, BLOCKS, classes)[person, block, label]
+    values = normal(shared, classes)[label] + normal(personal, subjects, classes)[person, label]
+    values += normal(drift, subjects, BLOCKS, classes)[person, block, label]
     values += normal(1, len(label)) + normal(offset, subjects)[person]
     values *= np.exp(normal(offset / 4, subjects))[person]
     names = np.char.zfill(person.astype(str), 3)
@@ -55,28 +50,10 @@ def gaussian(seed, subjects=16, cases=40, features=30, classes=3, shared=0.4, pe
     return Cohort.of(segments, segments.classes)
 
 
-SIMULATED = {
-    "paper-shaped": paper_shaped,
-    "paper-shaped, two classes": lambda seed: paper_shaped(seed, classes=["mentation", "wakeful"]),
-    "alike": gaussian,
-    "shifted": lambda seed: gaussian(seed, offset=1.5),
-    "two camps": lambda seed: gaussian(seed, camps=2, classes=2, offset=0.7),
-    "unrelated": lambda seed: gaussian(seed, shared=0, personal=0.45),
-    "uneven classes": lambda seed: gaussian(seed, uneven=True, offset=0.7),
-    "drifting": lambda seed: gaussian(seed, drift=0.5, offset=0.7),
-}
-
-
 def public(table, classes=None):
     segments = read_table(Table(table=PUBLIC / table))
     return Cohort.of(segments, classes or segments.classes)
 
-
-REAL = {
-    "eegmat": lambda: public("eegmat/segments.csv"),
-    "Sleep-EDF, W N1 REM": lambda: public("sleepedf/segments.csv", ["W", "N1", "REM"]),
-    "Sleep-EDF, five stages": lambda: public("sleepedf/segments.csv"),
-}
 
 SUITE = {
     "eegmat": "eegmat/segments.csv",

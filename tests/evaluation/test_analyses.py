@@ -146,7 +146,7 @@ def test_a_study_of_new_people_with_every_analysis(tmp_path):
     assert list(curves["individual"].index) == [1, 4] and curves["hierarchical", 0] == pytest.approx(
         cases["error"].mean()
     )
-    shuffled = study.table("permutation").loc[lambda rows: rows["subject"] == ""]
+    shuffled = study.table("permutation").loc[lambda rows: rows["subject"].fillna("") == ""]
     assert shuffled["p_value"].tolist() == [0.05] * 2 and shuffled["shuffled_error"].between(0.4, 0.6).all()
     assert {"calibration.pdf", "importance.png"} <= set(study.files("figures"))
     page = (tmp_path / "results/report.html").read_text()
