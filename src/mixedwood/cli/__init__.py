@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mixedwood import __version__
 from mixedwood.errors import InputError, plain_errors
@@ -11,22 +11,35 @@ from mixedwood.errors import InputError, plain_errors
 if TYPE_CHECKING:
     from mixedwood.study.study import Study
 
+# The keys under `data` that say what a recording's file cannot, for the commands that have no config.
+FILE_OPTIONS = {
+    "unit": "of files that state none, such as uV",
+    "encoding": "of text that is not in UTF-8, such as latin-1",
+    "sampling_rate": "in Hz, of a text file that gives none",
+    "trigger": "the channel whose codes are events",
+}
+
 
 def _study(args: argparse.Namespace) -> "Study":
+    from mixedwood.cli.overrides import read_overrides
     from mixedwood.study.config import DEFAULT_FILE, read_config
     from mixedwood.study.inputs import gather_inputs
     from mixedwood.study.study import Study
 
     files = [Path(name) for name in args.configfile] or [DEFAULT_FILE]
-    config = read_config(files)
+    config = read_config(files, read_overrides(args.config))
     return Study(config, gather_inputs(config, files))
+
+
+def _file_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {key: getattr(args, key) for key in FILE_OPTIONS if getattr(args, key) is not None}
 
 
 def init(args: argparse.Namespace) -> str:
     """lay out a study folder"""
     from mixedwood.cli.scaffold import create_study
 
-    return create_study(args.folder)
+    return create_study(args.folder, args.source, _file_options(args))
 
 
 def check(args: argparse.Namespace) -> str:
@@ -47,7 +60,9 @@ def status(args: argparse.Namespace) -> str:
     """list the cells that are done, missing and failed"""
     from mixedwood.study.status import describe_status
 
-    return describe_status(_study(args), ["--configfile", *args.configfile] if args.configfile else [])
+    options = ["--configfile", *args.configfile] if args.configfile else []
+    options += ["--config", *args.config] if args.config else []
+    return describe_status(_study(args), options)
 
 
 def partial(args: argparse.Namespace) -> str:
@@ -73,10 +88,11 @@ def fit(args: argparse.Namespace) -> str:
 
 
 def predict(args: argparse.Namespace) -> str:
-    """label a new table with a saved model"""
-    from mixedwood.cli import models
+    """label a recording, or a new table, with a saved model"""
+    from mixedwood.cli import predicting
 
-    return models.predict(args.model, args.table, args.output, args.subject)
+    placing = {"markers": args.markers, "events": args.events, "step": args.step}
+    return predicting.predict(args.model, args.file, args.output, args.subject, placing, _file_options(args))
 
 
 def calibrate(args: argparse.Namespace) -> str:
@@ -96,9 +112,19 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         if reads_config:
             command.add_argument("--configfile", nargs="+", default=[], metavar="FILE", help="default: config.yaml")
+            command.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE", help="as Snakemake takes it")
         return command
 
-    add(init, reads_config=False).add_argument("folder", type=Path)
+    def add_file_options(command: argparse.ArgumentParser) -> None:
+        group = command.add_argument_group("what a recording's file may not say")
+        for key, meaning in FILE_OPTIONS.items():
+            group.add_argument(f"--{key.replace('_', '-')}", help=meaning)
+
+    command = add(init, reads_config=False)
+    command.add_argument("folder", type=Path)
+    data = "a table, a manifest, a BIDS folder or a folder of recordings, for which to write the config"
+    command.add_argument("--from", dest="source", type=Path, metavar="PATH", help=data)
+    add_file_options(command)
     for run in (check, plan, status, partial):
         add(run)
     command = add(fit)
@@ -109,9 +135,15 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
     command = add(predict, reads_config=False)
     command.add_argument("model", type=Path)
-    command.add_argument("table", type=Path)
-    command.add_argument("--subject", help="whose rows these all are, in place of a subject column")
-    command.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
+    command.add_argument("file", type=Path, help="a recording, or a table of features")
+    command.add_argument("--subject", help="whose recording it is, or whose rows in place of a subject column")
+    formats = "for a recording, .tsv is BIDS events, and .csv, .txt and .fif are MNE annotations"
+    command.add_argument("-o", "--output", type=Path, help=f"default: FILE_predictions.tsv or .csv, here; {formats}")
+    command.add_argument("--events", type=Path, metavar="FILE", help="the recording's markers or bad time")
+    placing = command.add_mutually_exclusive_group()
+    placing.add_argument("--markers", nargs="+", default=[], metavar="NAME", help="make a segment at each of these")
+    placing.add_argument("--step", type=float, metavar="SECONDS", help="start a segment this often")
+    add_file_options(command)
     command = add(calibrate, reads_config=False)
     command.add_argument("model", type=Path)
     command.add_argument("table", type=Path, help="the person's labelled cases")

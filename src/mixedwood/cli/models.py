@@ -1,23 +1,16 @@
-"""`mixedwood fit` and `mixedwood predict`."""
+"""`mixedwood fit`."""
 
 import json
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
 
 from mixedwood.cli.inputs import refuse_to_overwrite
 from mixedwood.data.validation import ForestSize, validate
 from mixedwood.errors import InputError, check_known, listing, naming
 from mixedwood.estimators.fitted import FittedMethod
-from mixedwood.estimators.model_file import About, load_model, save_model
+from mixedwood.estimators.model_file import About, save_model
 from mixedwood.forest.task import Task
-from mixedwood.forest.ties import winners_of_new_rows
-from mixedwood.io.export import write_csv
 from mixedwood.io.settings import Columns, Table
-from mixedwood.io.sidecar import check_same_extraction, sidecar_of
-from mixedwood.io.tables.formats import read_sheet
-from mixedwood.parallel.workers import serial, threads
+from mixedwood.parallel.workers import threads
 from mixedwood.study.cells import ForestCell
 from mixedwood.study.study import Study
 
@@ -61,19 +54,3 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
     ]
     ending = ", fitted to simulated data." if study.segments.simulated else "."
     return "\n".join([*lines, f"Saved {output}{ending}"])
-
-
-def predict(model_file: Path, table: Path, output: Path, subject: str | None) -> str:
-    about, fitted = load_model(model_file)
-    sheet = read_sheet(table, about.features[0] if subject else about.subject_column)
-    refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
-    check_same_extraction(about.extraction, table)
-    subjects = np.full(len(sheet.rows), subject) if subject else sheet.text(about.subject_column)
-    features = sheet.numbers(about.features)
-    votes = fitted.votes(features, subjects, serial)
-    predicted = np.array(about.classes)[winners_of_new_rows(votes, features, fitted.seed)]
-    shares = pd.DataFrame(votes / votes.sum(axis=1, keepdims=True), columns=[f"votes_{name}" for name in about.classes])
-    write_csv(output, pd.DataFrame({"row": sheet.rows, "subject": subjects, "predicted": predicted}).join(shares))
-    strangers = fitted.strangers(subjects)
-    note = f" The model has no cases of {listing(strangers)}, so it went by the other subjects." if strangers else ""
-    return f"Wrote {len(votes)} rows to {output}.{note}"

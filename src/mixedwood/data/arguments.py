@@ -30,12 +30,14 @@ def as_names(values: Any, what: str, rows: int) -> tuple[np.ndarray, dict[str, A
     return np.array(list(originals))[codes], originals
 
 
-def as_segments(features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, blocks: Any = ()) -> Segments:
-    """Segments from checked arrays: `features` is (cases, features), and the others are (cases,)."""
+def as_segments(
+    features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, blocks: Any = (), names: Any = ()
+) -> Segments:
+    """From checked arrays: `features` is (cases, features), any `names` are (features,), the others (cases,)."""
     rows, columns = features.shape
     counts = {"classes": len(np.unique(labels)), "subjects": len(np.unique(subjects))}
     check_limits("The data", rows=rows, features=columns, values=features.size, **counts)
-    return Segments(features, np.empty(0, str), subjects, labels, np.asarray(blocks, str))
+    return Segments(features, np.asarray(names, str), subjects, labels, np.asarray(blocks, str))
 
 
 def read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:

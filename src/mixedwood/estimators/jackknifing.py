@@ -139,7 +139,7 @@ def jackknife(
     labels, label_of = as_names(y, "y", len(y))
     names, subject_of = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(y))
     block_names = () if blocks is None else as_names(blocks, "blocks", len(y))[0]
-    segments = as_segments(features, labels, names, block_names)
+    segments = as_segments(features, labels, names, block_names, getattr(X, "columns", ()))
     wanted = segments.classes if classes is None else list(dict.fromkeys(map(str, classes)))
     check_known("class", wanted, label_of)
     if len(wanted) < 2:

@@ -71,7 +71,8 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         block_names = np.empty(0, str) if blocks is None else as_names(blocks, "blocks", len(X))[0]
         # Classes go by the caller's names, which a classifier of their own may rely on.
         classes = np.array([str(label) for label in self.classes_])
-        cohort = Cohort.of(as_segments(X, classes[labels], names, block_names), classes.tolist())
+        segments = as_segments(X, classes[labels], names, block_names, getattr(self, "feature_names_in_", ()))
+        cohort = Cohort.of(segments, classes.tolist())
         task = Task(cohort, size, as_seed(self.random_state), as_workers(self.n_jobs))
         self.fitted_ = FittedMethod.fit(task, method, with_newcomer=subjects is not None)
         self._subjects = originals  # the caller's own value for each name

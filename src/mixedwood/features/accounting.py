@@ -126,6 +126,7 @@ def describe_accounts(accounts: Sequence[Account], data: Extraction, labels: set
     timed = {state for account in accounts for state in account.states}
     instants = set(states.values()) - timed
     if instants:
-        yield f"States whose annotations cover none of the time that is read: {listing(sorted(instants))}.{window_advice(data)}"
+        names = listing(sorted(instants))
+        yield f"States whose annotations cover none of the time that is read: {names}.{window_advice(data)}"
     yield from _remarks(accounts)
     yield from _confounded_subjects(accounts)

@@ -46,7 +46,7 @@ def extract(recording: Recording, data: Recordings) -> Extract:
         names = sorted({event.name for event in scoring.wanted + scoring.unlisted})
         _check_has_states(recording, scoring, names, data)
         cuts = cut_into_blocks(scoring, signals.pieces, data)
-        bad_channels = marked_bad(data.all_channels, recording, signals.reader.channels)
+        bad_channels = marked_bad(data.all_channels, recording.bad_channels, signals.reader.channels)
         if bad_channels:
             cuts = _without_segments(cuts, "in recordings with a bad channel", data)
             signals.remarks["Some wanted channels are marked as bad"] = listing(bad_channels)

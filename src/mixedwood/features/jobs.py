@@ -11,12 +11,12 @@ from mixedwood.data.spelling import unify_labels
 from mixedwood.errors import InputError, listing
 from mixedwood.features.accounting import check_accounts, describe_accounts
 from mixedwood.features.recording_file import Extract
-from mixedwood.features.trial_files import deal_trial_files
-from mixedwood.io.checksums import file_checksum
-from mixedwood.io.files import checksum
 from mixedwood.features.resources import job_request
 from mixedwood.features.sets import FEATURE_SETS, feature_names, feature_sets
 from mixedwood.features.settling import settle
+from mixedwood.features.trial_files import deal_trial_files
+from mixedwood.io.checksums import file_checksum
+from mixedwood.io.files import checksum
 from mixedwood.io.recordings.contents import Contents, contents_of
 from mixedwood.io.settings import Extraction, Recordings
 
@@ -55,7 +55,7 @@ def recording_jobs(data: Recordings, results: Path) -> dict[str, dict]:
     about_the_list = {"folder", "subject", "block", "ignore", "task", "bad_channels"}
     settings = settled.model_dump(mode="json", exclude=about_the_list, exclude_none=True)
     settings["bids" if data.bids else "recordings"] = ""
-    jobs = {}
+    jobs: dict[str, dict] = {}
     for recording, contents in zip(recordings, all_contents, strict=True):
         files = _files(recording, contents)
         job = {

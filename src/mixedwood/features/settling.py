@@ -9,6 +9,7 @@ from mixedwood.features.filters import check_band
 from mixedwood.features.sets import FEATURE_SETS, feature_sets
 from mixedwood.io.recordings.channels import Channel, electrode, find_channel, matching_channels, short_name
 from mixedwood.io.recordings.contents import Contents
+from mixedwood.io.recordings.edf_header import ANNOTATION_LABELS
 from mixedwood.io.settings import ALL, AVERAGE, Extraction, Recordings
 
 if TYPE_CHECKING:
@@ -28,36 +29,36 @@ def check_settings(data: Extraction) -> None:
         feature_set.check()
 
 
-def marked_bad(names: Sequence[str], recording: "Recording", channels: list[Channel]) -> list[str]:
-    """Those of these channels that the file, or its BIDS sidecar, marks as bad."""
+def marked_bad(names: Sequence[str], also_bad: Sequence[str], channels: list[Channel]) -> list[str]:
+    """Those of these names whose channels the file marks as bad, or whose labels are `also_bad`."""
     labels = [channel.label for channel in channels]
-    bad = {at for at, one in enumerate(channels) if one.is_bad or one.label in recording.bad_channels}
+    bad = {at for at, one in enumerate(channels) if one.is_bad or one.label in also_bad}
     return [name for name in names if bad and bad.intersection(matching_channels(name, labels))]
 
 
-def _eeg_names(recording: "Recording", contents: Contents) -> list[str]:
+def _eeg_names(recording: "Recording", channels: list[Channel]) -> list[str]:
     """Short, where that leaves no doubt about the channel."""
-    names = []
-    for channel in contents.channels:
+    names, labels = [], [channel.label for channel in channels]
+    for channel in channels:
         if channel.is_eeg and channel.label not in recording.non_eeg_channels:
             short = short_name(channel.label)
-            meant = {contents.labels[at] for at in matching_channels(short, contents.labels)}
+            meant = {labels[at] for at in matching_channels(short, labels)}
             names.append(short if meant == {channel.label} else channel.label)
     return list(dict.fromkeys(names))
 
 
 def shared_eeg(
-    recordings: Sequence["Recording"], all_contents: Sequence[Contents], unwanted: Sequence[str]
+    recordings: Sequence["Recording"], all_channels: Sequence[list[Channel]], unwanted: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """The EEG channels that are sound in every recording, and notes on the others."""
-    each_ones = [_eeg_names(recording, contents) for recording, contents in zip(recordings, all_contents, strict=True)]
+    each_ones = [_eeg_names(recording, channels) for recording, channels in zip(recordings, all_channels, strict=True)]
     everywhere = set.intersection(*({electrode(name) for name in names} for names in each_ones))
     shared = [name for name in each_ones[0] if electrode(name) in everywhere]
     partial = sorted({name for names in each_ones for name in names if electrode(name) not in everywhere})
     bad = {shared[at] for name in unwanted for at in matching_channels(name, shared)}
-    for recording, contents in zip(recordings, all_contents, strict=True):
-        bad.update(marked_bad(shared, recording, contents.channels))
-    labels = {label for contents in all_contents for label in contents.labels if "DF Annotations" not in label}
+    for recording, channels in zip(recordings, all_channels, strict=True):
+        bad.update(marked_bad(shared, recording.bad_channels, channels))
+    labels = {one.label for channels in all_channels for one in channels} - set(ANNOTATION_LABELS)
     any_eeg = {electrode(name) for names in each_ones for name in names}
     others = sorted(label for label in labels if electrode(label) not in any_eeg)
 
@@ -72,9 +73,10 @@ def shared_eeg(
 def _settle_channels(
     data: Recordings, recordings: Sequence["Recording"], all_contents: Sequence[Contents]
 ) -> tuple[Recordings, list[str]]:
-    channels, reference, notes = data.channels, data.reference, []
+    channels, reference = data.channels, data.reference
+    notes: list[str] = []
     if channels == ALL or reference == AVERAGE:
-        eeg, notes = shared_eeg(recordings, all_contents, data.bad_channels)
+        eeg, notes = shared_eeg(recordings, [one.channels for one in all_contents], data.bad_channels)
         channels = eeg if channels == ALL else channels
         reference = eeg if reference == AVERAGE else reference
     if reference and len(reference) == 1:  # which is then zero throughout
@@ -85,13 +87,13 @@ def _settle_channels(
     return data.model_copy(update={"channels": channels, "reference": reference}), notes
 
 
-def slowest_channel(file: Path, contents: Contents, data: Extraction) -> tuple[float, str]:
+def slowest_channel(file: Path, channels: list[Channel], data: Extraction) -> tuple[float, str]:
     """Its rate and name, among those that are read."""
-    rates, labels = [], contents.labels
+    rates, labels = [], [channel.label for channel in channels]
     for name in data.all_channels:
         at = find_channel(file, name, labels)[0]
         # A header that gives the sampling interval has rounded it.
-        rates.append((round(contents.channels[at].rate, 3), name))
+        rates.append((round(channels[at].rate, 3), name))
     return min(rates)
 
 
@@ -104,7 +106,7 @@ def _settle_rate(
     """
     rates, highest = [], _highest_frequency(data)
     for recording, contents in zip(recordings, all_contents, strict=True):
-        rate, name = slowest_channel(recording.file, contents, data)
+        rate, name = slowest_channel(recording.file, contents.channels, data)
         if rate < 2 * highest:
             raise InputError(f"{recording.file}: {name}, at {rate:g} Hz, is too slow for {highest:g} Hz.")
         rates.append(rate)

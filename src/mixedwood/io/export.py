@@ -25,14 +25,14 @@ def _as_text(value: Any) -> Any:
     return value
 
 
-def write_csv(path: Path, table: pd.DataFrame, notice: str = "") -> None:
+def write_csv(path: Path, table: pd.DataFrame, notice: str = "", delimiter: str = ",") -> None:
     table = table.assign(notice=notice) if notice else table
     texts = table.select_dtypes(["object", "string"])
     distinct = {text for name in texts for text in texts[name].dropna().unique()}
     formulas = {text: _as_text(text) for text in distinct if _as_text(text) != text}
     if formulas:
         table = table.replace(formulas)
-    write_text(path, table.rename(columns=_as_text).to_csv(index=False))
+    write_text(path, table.rename(columns=_as_text).to_csv(index=False, sep=delimiter))
 
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str], separator: str) -> list[str]:

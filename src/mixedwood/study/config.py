@@ -87,7 +87,7 @@ def _make_data(content: object) -> Table | Recordings:
     if isinstance(content, dict) and "table" not in content:
         check_known("key", content, Table.model_fields | Recordings.model_fields)
         if content.keys() & {"recordings", "bids"}:
-            data = validate(Recordings, content)
+            data: Recordings = validate(Recordings, content)
             check_settings(data)
             return data
     return validate(Table, content)
@@ -195,9 +195,9 @@ def _read_yaml(path: Path) -> dict:
     return content
 
 
-def _overlay(base: object, top: object) -> object:
+def overlay(base: object, top: object) -> object:
     if isinstance(base, dict) and isinstance(top, dict):
-        return base | {key: _overlay(base.get(key), value) for key, value in top.items()}
+        return base | {key: overlay(base.get(key), value) for key, value in top.items()}
     return top
 
 
@@ -206,5 +206,5 @@ def read_config(paths: Sequence[Path | str] = (), overrides: Mapping[str, object
     paths = paths or [DEFAULT_FILE]
     content: object = {}
     for layer in [*(_read_yaml(Path(path)) for path in paths), dict(overrides or {})]:
-        content = _overlay(content, layer)
+        content = overlay(content, layer)
     return validate(Config, content, ", ".join(map(str, paths)))

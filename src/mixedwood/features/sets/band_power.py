@@ -33,8 +33,8 @@ class BandPower(FeatureSet):
 
     def check(self) -> None:
         step = self.data.rate / self._window_length()
-        for band, has_any in zip(self.data.bands, self._is_in_band().any(axis=0), strict=True):
-            if not has_any:
+        for band, is_inside in zip(self.data.bands, self._is_in_band().T, strict=True):
+            if not is_inside.any():
                 raise InputError(f"bands: {band_name(band)} lies between the spectrum's points, {step:.3g} Hz apart.")
 
     def compute(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:

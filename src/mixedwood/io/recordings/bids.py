@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from mixedwood import __version__
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.io.checksums import remembered
 from mixedwood.io.recordings.manifest import Part, Recording
@@ -52,7 +51,7 @@ def find_entries(root: Path) -> list[Entry]:
         raise InputError(f"data.bids: {root} {cause}. Name the top of a BIDS data set.")
     # mne-bids is slow to import, and its answer depends only on the files' names.
     names = sorted(str(path) for pattern in ("*.tsv", "sub-*/**/*") for path in root.glob(pattern))
-    entries = remembered(["bids", __version__, names], lambda: _find_entries(root))
+    entries = remembered(["bids", Entry._fields, names], lambda: _find_entries(root))
     if not entries:
         raise InputError(f"data.bids: {root} has no recording named like sub-01_task-rest_eeg.edf.")
     return [Entry(*entry) for entry in entries]

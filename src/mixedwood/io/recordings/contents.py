@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from mixedwood import __version__
 from mixedwood.io.checksums import file_checksum, remembered
 from mixedwood.io.recordings.channels import Channel
 from mixedwood.io.recordings.formats import format_of, open_reader
 from mixedwood.io.settings import FileOptions
+
+VERSION = 1  # raise it when a reader comes to say something else of the same file
 
 
 class Contents(NamedTuple):
@@ -15,10 +16,6 @@ class Contents(NamedTuple):
     seconds: float
     memory: int  # the bytes that its reader holds on to
     files: list[str]
-
-    @property
-    def labels(self) -> list[str]:
-        return [channel.label for channel in self.channels]
 
 
 def read_contents(path: Path, options: FileOptions) -> Contents:
@@ -32,6 +29,6 @@ def contents_of(path: Path, options: FileOptions) -> Contents:
     if reader.opens_quickly:
         return read_contents(path, options)
     files = {str(file): file_checksum(file) for file in [path, *reader.companions(path)] if not file.is_dir()}
-    question = ["contents", __version__, str(path.resolve()), files, options.encoding, options.sampling_rate]
-    channels, *rest = remembered(question, lambda: read_contents(path, options))
-    return Contents([Channel(*channel) for channel in channels], *rest)
+    question = ["contents", VERSION, str(path.resolve()), files, options.encoding, options.sampling_rate]
+    channels, seconds, memory, read_files = remembered(question, lambda: read_contents(path, options))
+    return Contents([Channel(*channel) for channel in channels], seconds, memory, read_files)

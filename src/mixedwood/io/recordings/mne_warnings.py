@@ -16,7 +16,6 @@ from mixedwood.io.recordings.faults import naming_faults
 FATAL = {
     r"Physical range is not defined.*channels: (.*)": "the channel {!r} has no physical range, so its scale is unknown",
     r"Scaling factor will not be.*channels: (.*)": "the channel {!r} has no digital range, so its scale is unknown",
-    r"n_channels override": "it lists more channels than its NumberOfChannels, so the order of its samples is unknown",
     r"Missing header in marker file": "its marker file is empty or damaged, so pauses and bad intervals are unknown",
     r"Invalid tag with only": "it is cut off. Copy it again",
 }

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from mixedwood.evaluation.sign_flips import p_values_across_subjects
 from mixedwood.evaluation.statistics import LEVEL, across_subjects
-from mixedwood.io.recordings.channels import _electrode as electrode_of
+from mixedwood.io.recordings.channels import electrode as electrode_of
 from mixedwood.report.analyses import Results, Shown
 from mixedwood.report.cell_totals import caption
 from mixedwood.study.study import Study

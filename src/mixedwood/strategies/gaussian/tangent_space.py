@@ -32,7 +32,7 @@ class TangentSpace(NamedTuple):
         return cls(columns, riemannian_mean(from_features(features, columns)))
 
     def vectors(self, features: np.ndarray) -> np.ndarray:
-        """(cases, entries). Whitening by the reference takes out what a subject's head and cap do to all their cases."""
+        """(cases, entries). Whitening by the reference takes out what a head and a cap do to all cases."""
         whitener = map_eigenvalues(self.reference, lambda values: values**-0.5)
         whitened = whitener @ from_features(features, self.columns) @ whitener
         return to_vectors(map_eigenvalues(whitened, log_eigenvalues)).reshape(len(features), -1)

@@ -22,6 +22,10 @@ FORMATS: Registry[type["Reader"]] = Registry("mixedwood.io.recordings.formats")
 TRIGGER_SAMPLES = 1_000_000  # are read at a time
 
 
+class UnstatedUnit(InputError):
+    """The file leaves a channel's unit to the user."""
+
+
 class Reader(ABC):
     """An open recording. A subclass with a `name` is a format, and sets `channels` and `seconds` when it is made.
 
@@ -97,7 +101,7 @@ class Reader(ABC):
         channel = f"{self.path}: the channel {self.channels[at].label!r}"
         if is_unstated(unit):
             if not self.options.unit:
-                raise InputError(f"{channel} states no unit. Give it as `unit` under `data`, as in `unit: uV`.")
+                raise UnstatedUnit(f"{channel} states no unit. Give it as the setting `unit`, as in `unit: uV`.")
             unit = self.options.unit
         factor = microvolts_per(unit)
         if factor is None:

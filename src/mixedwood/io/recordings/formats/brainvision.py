@@ -53,7 +53,7 @@ class BrainVision(Reader):
         count = int(self.field("NumberOfChannels"))
         if self.field(f"Ch{count + 1}"):
             raise InputError(
-                f"{self.path}: it lists more channels than its NumberOfChannels, so the order of its samples is unknown."
+                f"{self.path}: it lists more channels than its NumberOfChannels, so its samples' order is unknown."
             )
         self.channels, self.resolutions, self.units = [], [], []
         for number in range(1, count + 1):
@@ -95,7 +95,7 @@ class BrainVision(Reader):
         is_vectorized = self.field("DataOrientation").upper() == "VECTORIZED"
         skipped_lines, skipped_columns = (int(self.field(key) or 0) for key in ("SkipLines", "SkipColumns"))
         separators = r"[\s;]+" if self.field("DecimalSymbol") == "," else r"[\s;,]+"
-        rows = []
+        rows: list[np.ndarray] = []
         for line in self.data_file.read_text("latin-1").split("\n")[skipped_lines:]:
             if is_vectorized and skipped_columns and len(rows) < len(self.channels):
                 label = self.channels[len(rows)].label

@@ -39,8 +39,8 @@ def edf_annotations(header: EdfHeader, encoding: str) -> list[Event]:
         except UnicodeDecodeError as error:
             text = error.object.strip(b"\x14")
             raise InputError(
-                f"{header.path}: the annotation {text!r} is not in {encoding}. Give the recorder's `encoding` under "
-                "`data`, as in `encoding: latin-1` for Western Europe."
+                f"{header.path}: the annotation {text!r} is not in {encoding}. Give the recorder's encoding as the "
+                "setting `encoding`, as in `encoding: latin-1` for Western Europe."
             ) from error
     # MNE writes an annotation that concerns some channels once for each, as name@@channel.
     without_channels = [event._replace(name=event.name.split("@@")[0]) for event in events]

@@ -47,6 +47,22 @@ def _find_header(path: Path, lines: list[str]) -> int:
     raise InputError(f"{path} holds no samples: none of its first {HEADER_WITHIN} lines is a row of numbers.")
 
 
+def _label_and_unit(name: str) -> tuple[str, str]:
+    with_unit = UNIT_IN_LABEL.fullmatch(name)
+    return (with_unit[1], with_unit[2]) if with_unit else (name, "")
+
+
+def column_labels(path: Path) -> list[str]:
+    """A glance at the header, which finds none if the file is not laid out as samples are."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            lines = list(islice(stream, HEADER_WITHIN))
+        _, cells = _cells(lines[_find_header(path, lines)])
+    except (InputError, OSError):
+        return []
+    return [_label_and_unit(cell.strip().strip('"'))[0] for cell in cells]
+
+
 class RawText(Reader):
     name = "raw_text"
     suffixes = (".csv", ".tsv", ".txt")
@@ -57,19 +73,18 @@ class RawText(Reader):
         try:
             preamble = self._read_table()
         except UnicodeError as error:
-            raise InputError(f"{path} is not in {options.encoding}. Give its `encoding` under `data`.") from error
+            raise InputError(f"{path} is not in {options.encoding}. Give the setting `encoding`.") from error
         self.times = self._read_times()
         stated = STATED_RATE.search(preamble)
         rate = float(stated[1]) if stated else options.sampling_rate
         if rate is None and self.times is None:
-            raise InputError(f"{path} gives neither times nor a rate. Give its `sampling_rate` under `data`, in Hz.")
+            raise InputError(f"{path} gives neither times nor a rate. Give the setting `sampling_rate`, in Hz.")
         self.rate = rate or rate_of(np.asarray(self.times))
         self.seconds = len(self.table) / self.rate
 
         self.channels, self.units = [], []
         for name in self.table.columns:
-            with_unit = UNIT_IN_LABEL.fullmatch(name)
-            label, unit = with_unit.groups() if with_unit else (name, "")
+            label, unit = _label_and_unit(name)
             is_signal = not TIME.fullmatch(name) and not COUNTER.fullmatch(name) and not name.startswith("Unnamed")
             self.channels.append(Channel.by_label(label, self.rate, is_signal and self.table[name].dtype.kind in "if"))
             self.units.append(unit)

@@ -1,0 +1,128 @@
+"""A first config for recordings that a manifest or a BIDS data set lists."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.cli.first_config.draft import Draft
+from mixedwood.data.validation import validate
+from mixedwood.errors import listing
+from mixedwood.features.settling import shared_eeg
+from mixedwood.io.recordings.bids import find_entries, read_bids
+from mixedwood.io.recordings.channels import Channel
+from mixedwood.io.recordings.formats import UnstatedUnit
+from mixedwood.io.recordings.manifest import Recording, read_manifest
+from mixedwood.io.recordings.signals import open_signals
+from mixedwood.io.recordings.states import score
+from mixedwood.io.recordings.timeline import Event
+from mixedwood.io.settings import ALL, Recordings
+
+SHORTEST_STATE = 1  # seconds; shorter events are taken for markers
+SHORTEST_WINDOW, LONGEST_WINDOW = 0.5, 4
+SLEEP_EPOCH = 30
+
+
+class Look(NamedTuple):
+    """What was seen of one recording."""
+
+    channels: list[Channel]
+    events: list[Event]  # those that could give a state
+    lacks_unit: bool
+
+
+def settings_of(draft: Draft, **source: object) -> Recordings:
+    return validate(Recordings, source | draft.file_options)
+
+
+def look_at(recording: Recording, data: Recordings) -> Look:
+    with open_signals(recording.file, [], data) as signals:
+        channels, lacks_unit = signals.reader.channels, False
+        first_eeg = [at for at, channel in enumerate(channels) if channel.is_eeg][:1]
+        try:
+            if first_eeg:
+                with signals.reading(recording.file):
+                    signals.reader.microvolts(first_eeg, 0, 1)
+        except UnstatedUnit:
+            lacks_unit = True
+        return Look(channels, score(recording, signals, data).wanted, lacks_unit)
+
+
+def _guess_segments(draft: Draft, looks: Sequence[Look]) -> None:
+    durations = defaultdict(list)
+    for look in looks:
+        for event in look.events:
+            durations[event.name].append(event.duration)
+    counts = [f"{name!r} ({len(each)} of {np.median(each):.3g} s)" for name, each in sorted(durations.items())]
+    draft.findings.append(f"Events: {', '.join(counts[:60])}{' and more' * (len(counts) > 60)}.")
+
+    usual = {name: float(np.median(each)) for name, each in sorted(durations.items())}
+    states = [name for name, seconds in usual.items() if seconds >= SHORTEST_STATE]
+    if len(states) > 1:
+        shortest = min(usual[name] for name in states)
+        if any("stage" in name.lower() for name in states) and shortest >= SLEEP_EPOCH:
+            draft.guess("segment_seconds", SLEEP_EPOCH, "One epoch of sleep.")
+        elif shortest < Recordings.model_fields["segment_seconds"].default:
+            draft.guess("segment_seconds", math.floor(shortest), "So that the shortest state holds a segment.")
+    else:
+        # A marker that comes once in a recording is its start or its end, unless there are no others.
+        repeated = [name for name, each in durations.items() if len(each) > len(looks)]
+        states = sorted(repeated if len(repeated) > 1 else durations)
+        onsets = [sorted({event.onset for event in look.events if event.name in states}) for look in looks]
+        pauses = np.concatenate([np.diff(each) for each in onsets])
+        length = np.clip(np.median(pauses), SHORTEST_WINDOW, LONGEST_WINDOW) if len(pauses) else LONGEST_WINDOW
+        comment = "The events are markers, so each gives one segment. Set the seconds after it that a trial lasts."
+        draft.guess("window", [0, math.floor(10 * length + 1e-6) / 10], comment)
+    comment = "Each event to use, and the state that it stands for. Delete those that are no class."
+    draft.guess("states", {name: name for name in states}, comment)
+
+
+def draft_recordings(draft: Draft, recordings: Sequence[Recording], looks: Sequence[Look]) -> None:
+    subjects = sorted({recording.subject for recording in recordings})
+    eeg, notes = shared_eeg(recordings, [look.channels for look in looks], [])
+    rates = sorted({round(channel.rate, 3) for look in looks for channel in look.channels if channel.is_eeg})
+    draft.findings += [
+        f"{len(recordings)} recordings of {len(subjects)} subjects: {listing(subjects)}.",
+        f"{len(eeg)} EEG channels: {listing(eeg, 300)}.",
+        *notes,
+        f"Rates: {', '.join(f'{rate:g}' for rate in rates)} Hz.",
+    ]
+    draft.data |= {"channels": ALL, **draft.file_options}
+    if any(look.lacks_unit for look in looks):
+        draft.guess("unit", "uV", "Some files state no unit. Check that this is theirs.")
+    if any(look.events for look in looks):
+        _guess_segments(draft, looks)
+    states = sorted({part.state for recording in recordings for part in recording.parts if part.state})
+    if states:
+        draft.findings.append(f"States of whole recordings: {listing(states)}.")
+    draft.guess("features", "burg", "Or band_power, covariance, waveform, or a list: see docs/features.md.")
+
+
+def draft_manifest(draft: Draft, manifest: Path) -> None:
+    data = settings_of(draft, recordings=manifest)
+    recordings = read_manifest(data)
+    draft.data["recordings"] = draft.path(manifest)
+    draft_recordings(draft, recordings, [look_at(recording, data) for recording in recordings])
+
+
+def draft_bids(draft: Draft, root: Path) -> None:
+    tasks = Counter(entry.task for entry in find_entries(root))
+    draft.findings.append(f"Tasks: {listing(sorted(tasks))}.")
+    draft.data["bids"] = draft.path(root)
+    # The commonest task whose events make classes. If none has any, the tasks themselves are the classes.
+    for task, _ in tasks.most_common():
+        data = settings_of(draft, bids=root, task=task)
+        recordings = read_bids(data)
+        looks = [look_at(recording, data) for recording in recordings]
+        if len(tasks) == 1 or len({event.name for look in looks for event in look.events}) > 1:
+            draft.data["task"] = task
+            break
+    else:
+        draft.guess("label", "task", "No task has several kinds of event, so each task is a state.")
+        data = settings_of(draft, bids=root, label="task")
+        recordings = read_bids(data)
+        looks = [look_at(recording, data) for recording in recordings]
+    draft_recordings(draft, recordings, looks)
