@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import edfio
+import mne
 import numpy as np
 import pybv
 
@@ -35,6 +36,21 @@ def write_brainvision(events=None, data=None):
     pybv.write_brainvision(data=data, sfreq=250, ch_names=["T7", "O1"], fname_base="a", folder_out=".", events=events)
 
 
+def noise_raw(channels=("T3", "O1"), seconds=24, rate=125, seed=0, notes=(), first_samp=0):
+    samples = np.random.default_rng(seed).normal(0, 20e-6, (len(channels), seconds * rate))
+    kinds = ["stim" if name.startswith("STI") else "eeg" for name in channels]
+    raw = mne.io.RawArray(samples, mne.create_info(list(channels), rate, kinds), first_samp, verbose="ERROR")
+    return raw.set_annotations(mne.Annotations(*zip(*notes, strict=True))) if notes else raw
+
+
+def save_fif(raw, name="a_raw.fif"):
+    raw.save(name, fmt="double", overwrite=True, verbose="ERROR")
+
+
+def read_data(**data):
+    return read_forest_data(validate(Config, {"data": data, **GRID}))
+
+
 def read(manifest=ONE_FILE, **options):
     Path("manifest.csv").write_text(manifest)
-    return read_forest_data(validate(Config, {"data": {"recordings": "manifest.csv", **options}, **GRID}))
+    return read_data(recordings="manifest.csv", **options)

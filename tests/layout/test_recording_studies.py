@@ -79,3 +79,11 @@ def test_a_model_refuses_features_that_were_made_in_another_way(study, capsys):
     study.configure(data={"table": "results/tables/segments.csv"}, seeds=1)
     study.snakemake()
     assert {"segments.csv", "segments.json"} <= set(study.files("tables")) and "Nothing to be" in study.snakemake()
+
+
+def test_a_study_of_covariances_runs_to_its_report(study):
+    data = {"recordings": "manifest.csv", "channels": "all", "features": ["covariance", "waveform"], "reject": 500}
+    study.configure(data=data, seeds=1, restrictions={name: {"strategy": name} for name in ("tangent", "ensemble")})
+    study.snakemake()
+    assert "T3*O1_1-4Hz*4-8Hz" in study.table("segments") and "spectra.png" in study.files("figures")
+    assert "may learn the recording in place of the state" in Path("results/report.html").read_text()

@@ -25,9 +25,13 @@ from mixedwood.strategies.base.method import METHODS
 from mixedwood.strategies.base.options import make_method
 from mixedwood.study.cell_content import describe
 
+# The tests plant wild values, among which a Riemannian mean converges slowly.
+pytestmark = pytest.mark.filterwarnings("ignore:Convergence not reached")
+
 RESTRICTIONS = {name: {"strategy": name} for name in METHODS} | {
     "fixed": {"strategy": "fixed", "donors": ["s0", "s2"]},
     "custom": {"strategy": "custom", "factory": "sklearn.ensemble:ExtraTreesClassifier", "n_estimators": 2},
+    "ensemble on covariances": {"strategy": "ensemble"},
     "custom on everyone": {"strategy": "custom", "factory": "sklearn.naive_bayes:GaussianNB", "fit_to": "everyone"},
     "blend, selected": {"strategy": "blend", "select": {"n_features_to_select": 2, "n_rounds": 3, "n_repeats": 8}},
     "hierarchical, selected": {
@@ -36,6 +40,9 @@ RESTRICTIONS = {name: {"strategy": name} for name in METHODS} | {
     },
 }
 TREES, SEED = 20, 1
+# These restrictions see three of the five features as the entries of a covariance matrix.
+ON_COVARIANCES = {"tangent", "ensemble on covariances"}
+MATRIX_NAMES = ("C3*C3_8-12Hz", "f1", "C3*C4_8-12Hz", "C4*C4_8-12Hz", "f4")
 
 # By method and version. If one changes, stored cells no longer match new ones: raise the method's `version`.
 CHECKSUMS = {
@@ -53,6 +60,8 @@ CHECKSUMS = {
     ("logistic", 1): "8ab607fc2ea08f9e",
     ("pooled_lda", 1): "1ee7d9274a705650",
     ("svm", 1): "6fae6e4228fc9522",
+    ("tangent", 1): "afe293566b2bc236",
+    ("ensemble on covariances", 1): "b339b07a172c525d",
     ("custom on everyone", 1): "a8935689da5a698c",
     ("blend, selected", 1001): "02fde220567e29bb",
     ("hierarchical, selected", 1001): "c30f4620bf3f65fd",
@@ -93,8 +102,16 @@ every_pairing = pytest.mark.parametrize(
 )
 
 
+def task_for(name, cohort, trees=TREES, seed=SEED, workers=serial):
+    return Task(named_for(name, cohort), trees, seed, workers)
+
+
+def named_for(name, cohort):
+    return replace(cohort, feature_names=MATRIX_NAMES) if name in ON_COVARIANCES else cohort
+
+
 def predict(name, cohort, splits, workers=serial, trees=TREES, seed=SEED):
-    predictions = method_named(name).predict(Task(cohort, trees, seed, workers), splits)
+    predictions = method_named(name).predict(task_for(name, cohort, trees, seed, workers), splits)
     return [(one.votes.tolist(), one.choice) for one in predictions]
 
 
@@ -147,7 +164,7 @@ def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, tmp_path
     method = method_named(name)
     # With a name, a split of one case has a forest of its own, which can be kept.
     splits = [split._replace(name=(*split.name, "kept")) for split in splitter.splits(cohort)[::5]]
-    models = method.fit(Task(cohort, TREES, SEED), splits)
+    models = method.fit(task_for(name, cohort), splits)
     about = About(
         classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()}
     )
@@ -172,7 +189,7 @@ def test_a_method_knows_whether_the_size_and_the_seed_matter(name, cohort):
 @every_method
 @pytest.mark.parametrize("sizes", [(1, 2, 6), (7,)], ids=["tiny subjects", "a lone subject"])
 def test_a_thin_cohort_is_predicted(name, sizes):
-    cohort = samples.cohort(sizes=sizes, classes=2)
+    cohort = named_for(name, samples.cohort(sizes=sizes, classes=2))
     outcome = samples.outcome(cohort, method_named(name), "case", TREES, SEED)
     assert outcome.votes.sum(axis=1) == pytest.approx(np.ones(sum(sizes)))
 
@@ -181,7 +198,7 @@ def test_a_thin_cohort_is_predicted(name, sizes):
 def test_a_method_that_needs_no_own_cases_predicts_a_newcomer_as_their_split_would(name):
     method, table = method_named(name), samples.frame()
     without_them = samples.cohort_of(table[table["subject"] != "s3"])
-    model = method.fit_newcomer(Task(without_them, TREES, SEED))
+    model = method.fit_newcomer(task_for(name, without_them))
     assert (model is None) == method.needs_own_cases
     if model and name not in ("global", "hierarchical, selected"):  # their draws are keyed on the split
         cohort, cases = samples.cohort_of(table), np.arange(7)
@@ -202,7 +219,7 @@ def checksum_of(results):
 
 @every_method
 def test_a_methods_numbers_change_only_with_its_version(name):
-    cohort, method = samples.fixed_cohort(), method_named(name)
+    cohort, method = named_for(name, samples.fixed_cohort()), method_named(name)
     cells = [describe(cohort, samples.outcome(cohort, method, kind, TREES, SEED)) for kind in ("case", "block")]
     assert checksum_of(cells) == CHECKSUMS.get((name, method.version))
 

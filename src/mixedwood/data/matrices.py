@@ -44,8 +44,8 @@ def from_features(features: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def entry_name(row: Row, column: Row) -> str:
-    channels, bands = zip(row, column, strict=True)
-    return Feature(channels, tuple(dict.fromkeys(bands))).name
+    (channel, band), (other_channel, other_band) = row, column
+    return Feature((channel, other_channel), (band,) if band == other_band else (band, other_band)).name
 
 
 def entry_names(rows: Sequence[Row]) -> list[str]:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.errors import listing
-from mixedwood.features.batches import batches, read_excerpt
+from mixedwood.features.batches import batches
 from mixedwood.features.dropouts import runs_of
+from mixedwood.features.excerpts import read_excerpt
 from mixedwood.features.filters import cleaning_filters, ringing_samples, zero_phase
 from mixedwood.features.sets import feature_names, feature_sets
 from mixedwood.io.recordings.signals import Signals
@@ -63,7 +64,7 @@ def compute_features(signals: Signals, bad: list[Event], starts: np.ndarray, dat
                 batch.segments.start + inside,
             )
             for sections in filters:
-                unbroken = zero_phase(sections, unbroken)
+                [unbroken] = zero_phase([sections], unbroken)
             rejected[rows] = _is_too_large(unbroken, own_starts, data)
             with np.errstate(all="ignore"):  # a segment that gives no finite features counts as flat
                 features[rows] = np.hstack([one.compute(unbroken, own_starts) for one in sets])

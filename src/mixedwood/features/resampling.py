@@ -18,32 +18,34 @@ SLOPE_SAMPLES = 64  # at the new rate, from which the drift at an end is estimat
 def _lead_in(samples: np.ndarray, count: int, slope_samples: int) -> np.ndarray:
     """Samples to put before these: their mirror image, tilted so that an offset and a drift carry on smoothly."""
     if count <= 0:
-        return np.empty(0)
-    nearest = samples[:slope_samples]
-    slope = np.polyfit(np.arange(len(nearest)), nearest, 1)[0]
-    mirrored = samples[: count + 1]
-    level = mirrored - slope * np.arange(len(mirrored))
-    reflection = np.pad(level, (count, 0), mode="reflect")[:count]
-    drift = slope * np.arange(-count, 0)
+        return samples[:, :0]
+    nearest = samples[:, :slope_samples]
+    slopes = np.polyfit(np.arange(nearest.shape[1]), nearest.T, 1)[0][:, None]
+    mirrored = samples[:, : count + 1]
+    level = mirrored - slopes * np.arange(mirrored.shape[1])
+    reflection = np.pad(level, [(0, 0), (count, 0)], mode="reflect")[:, :count]
+    drift = slopes * np.arange(-count, 0)
     return reflection + drift
 
 
 def _excerpt(samples: np.ndarray, start: int, stop: int, slope_samples: int) -> np.ndarray:
-    """samples[start:stop], where both may lie outside."""
+    """A copy of samples[:, start:stop], where both may lie outside."""
     before = _lead_in(samples, -start, slope_samples)
-    after = _lead_in(samples[::-1], stop - len(samples), slope_samples)[::-1]
-    return np.concatenate([before, samples[max(start, 0) : stop], after])
+    after = _lead_in(samples[:, ::-1], stop - samples.shape[1], slope_samples)[:, ::-1]
+    return np.hstack([before, samples[:, max(start, 0) : stop], after])
 
 
 def _shorten(samples: np.ndarray, count: int) -> np.ndarray:
-    """The same stretch of time in `count` samples. The margins at its ends are spoilt."""
-    # The transform joins the ends, so the line between them is taken out, and put back afterwards.
-    first, last = samples[0], samples[-1]
-    level = samples - np.linspace(first, last, len(samples), endpoint=False)
-    spectrum = rfft(level, norm="forward")[: count // 2 + 1]
-    tapered = math.ceil(TAPER * len(spectrum))
-    spectrum[-tapered:] *= np.cos(np.linspace(0, np.pi / 2, tapered)) ** 2
-    return irfft(spectrum, count, norm="forward") + np.linspace(first, last, count, endpoint=False)
+    """The same stretch of time in `count` samples. The margins at its ends are spoilt, and `samples` is used up."""
+    # The transform joins the ends, so the slope between them is taken out, and put back afterwards.
+    rises = samples[:, -1] - samples[:, 0]
+    ramp = np.linspace(0, 1, samples.shape[1], endpoint=False)
+    for row, rise in zip(samples, rises, strict=True):
+        row -= rise * ramp
+    spectrum = rfft(samples, norm="forward")[:, : count // 2 + 1]
+    tapered = math.ceil(TAPER * spectrum.shape[1])
+    spectrum[:, -tapered:] *= np.cos(np.linspace(0, np.pi / 2, tapered)) ** 2
+    return irfft(spectrum, count, norm="forward") + np.outer(rises, np.linspace(0, 1, count, endpoint=False))
 
 
 def reach(wanted: range, ratio: Fraction) -> range:
@@ -58,17 +60,17 @@ def reach(wanted: range, ratio: Fraction) -> range:
 
 
 def downsample(sound: np.ndarray, first: int, wanted: range, ratio: Fraction) -> np.ndarray:
-    """The `wanted` samples at the new rate, (len(wanted),).
+    """The `wanted` samples at the new rate, (channels, len(wanted)).
 
-    `sound` is a stretch of one channel with no gap or jump, from its sample number `first` on.
+    `sound` is a stretch of (channels, samples) with no gap or jump, from their sample number `first` on.
     """
     reached = reach(wanted, ratio)
     start, stop = reached.start - first, reached.stop - first
     if ratio == 1:
-        if start >= 0 and stop <= len(sound):
-            return sound[start:stop]
-        return sound.take(np.arange(start, stop), mode="clip")  # rounding can put an end one sample outside
+        if start >= 0 and stop <= sound.shape[1]:
+            return sound[:, start:stop]
+        return sound.take(np.arange(start, stop), axis=1, mode="clip")  # rounding can put an end one sample outside
     old = _excerpt(sound, start, stop, round(SLOPE_SAMPLES / ratio))
     new = _shorten(old, int(len(reached) * ratio))
     skipped = wanted.start - int(reached.start * ratio)
-    return new[skipped : skipped + len(wanted)]
+    return new[:, skipped : skipped + len(wanted)]

@@ -60,13 +60,13 @@ class Covariance(FeatureSet):
         return max(ringing_samples(band_filter(band, self.data.rate)) for band in self.data.bands)
 
     def copies(self) -> int:
-        return 1 + 2 * len(self._bands_of_matrices()[0])
+        return len(self.data.bands)
 
     def compute(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        filtered = zero_phase([band_filter(band, self.data.rate) for band in self.data.bands], samples)
         features = []
-        for bands in self._bands_of_matrices():
-            filtered = np.concatenate([zero_phase(band_filter(band, self.data.rate), samples) for band in bands])
-            logarithms = (map_eigenvalues(ledoit_wolf(epochs), np.log) for epochs in self.epochs(filtered, starts))
+        for rows in filtered.reshape(len(self._bands_of_matrices()), -1, samples.shape[1]):
+            logarithms = (map_eigenvalues(ledoit_wolf(epochs), np.log) for epochs in self.epochs(rows, starts))
             features.append(np.concatenate([to_vectors(some) for some in logarithms]))
         return np.hstack(features)
 

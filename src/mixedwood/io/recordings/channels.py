@@ -15,7 +15,7 @@ COMMON_REFERENCE = re.compile(r"\s*[-:_]\s*(ref|le|avg|av|car|[am][12])$", re.IG
 # Most formats give a channel no type, so it is told from the label.
 TRIGGER = re.compile(r"(status|trig(ger)?s?|sti[ _]?\d+|stim|markers?( channel)?|marker\d|events?)$", re.IGNORECASE)
 NOT_EEG = re.compile(
-    r"e[ock]g|emg|\b(exg\d|[lr]oc|e[12]-[am][12]|dc\d*|erg\d|aux\d*|ref|gnd|hr)\b|resp|flow|thor|abd|chest|chin|leg"
+    r"e[ock]g|emg|\b(exg\d|[lr]oc|e[12]-[am][12]|dc\d*|erg\d|aux\d*|hr)\b|^(ref|gnd)$|resp|flow|thor|abd|chest|chin|leg"
     r"|snor|pleth|ppg|pulse|s[ap]o2|temp|gsr|eda|acc|gyro|photic|position|event|mark|annotation",
     re.IGNORECASE,
 )

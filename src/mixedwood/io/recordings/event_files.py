@@ -58,6 +58,9 @@ def _read_mne_annotations(path: Path, signals: "Signals") -> list[Event]:
 
     annotations = mne.read_annotations(path, sfreq=signals.reader.channels[0].rate)
     start = annotations.orig_time and annotations.orig_time.replace(tzinfo=None)
+    stated = re.search(rb"(?m)^# orig_time : ([\d :-]{19})\s*$", path.read_bytes())
+    if stated:  # MNE writes a whole second in this form, and does not read it back
+        start = datetime.fromisoformat(stated[1].decode())
     events = events_of(annotations)
     return _on_recordings_clock(events, start, path, signals) if start else events
 

@@ -1,0 +1,115 @@
+"""Read a batch's samples at the study's rate, and find the segments in which they are missing or flat."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.features.batches import Batch
+from mixedwood.features.dropouts import flat_runs, runs_of, touches
+from mixedwood.features.filters import ROWS_AT_A_TIME
+from mixedwood.features.resampling import downsample, reach
+from mixedwood.features.resources import BATCH_SAMPLES, READ_VALUES
+from mixedwood.io.recordings.signals import Signals
+from mixedwood.io.settings import Extraction
+
+FLAT_SECONDS = 1  # no live electrode holds one value for so long
+
+
+class Excerpt(NamedTuple):
+    samples: np.ndarray  # (channels, samples) microvolts at the study's rate, NaN where there are none to use
+    starts: np.ndarray  # (segments,) positions in these
+    missing: np.ndarray  # (channels, segments) whether it lacks a sample
+    flat: np.ndarray  # (channels, segments)
+
+
+def _with_margins(starts: np.ndarray, length: int, margin: int, begin: float, end: float) -> range:
+    """The samples of these segments, and as much of a margin as lies between `begin` and `end`."""
+    first, last = int(starts[0]), int(starts[-1]) + length
+    return range(min(first, max(first - margin, math.ceil(begin))), max(last, min(last + margin, math.floor(end))))
+
+
+class _Filling:
+    """Fills an excerpt's channels of one rate. `stored` counts samples at that rate, from the start of the piece."""
+
+    def __init__(self, excerpt: Excerpt, batch: Batch, rate: float, margin: int, data: Extraction) -> None:
+        self.excerpt, self.batch, self.margin, self.length = excerpt, batch, margin, data.samples
+        self.ratio = Fraction(data.rate / rate).limit_denominator(100_000)
+        origin = int(batch.starts[0] - excerpt.starts[0])
+        self.whole = range(origin, origin + excerpt.samples.shape[1])  # the excerpt, at the study's rate
+        self.offset = round(batch.piece.start * rate)  # of the piece in the file
+
+        # A little more is read than is resampled, to see whether a flat run at either end is a long one.
+        self.shortest_flat = int(min(FLAT_SECONDS, data.samples / data.rate) * rate)
+        reached, in_piece = reach(self.whole, self.ratio), round(batch.piece.stop * rate) - self.offset
+        self.stored = range(
+            max(reached.start - self.shortest_flat, 0), min(reached.stop + self.shortest_flat, in_piece)
+        )
+        begin, end = round(batch.begin * rate), round(batch.end * rate)
+        self.stored_breaks = max(begin, self.stored.start), min(end, self.stored.stop)
+        self.stored_starts, self.stored_stops = (
+            self._to_stored(batch.starts),
+            self._to_stored(batch.starts + self.length),
+        )
+
+    def _to_stored(self, positions: np.ndarray) -> np.ndarray:
+        return np.ceil(positions * self.ratio.denominator / self.ratio.numerator).astype(int)
+
+    def _mark_dropouts(self, at: int, samples: np.ndarray) -> np.ndarray:
+        """Gives their starts and stops, (dropouts, 2). They are judged before resampling, which would smear them."""
+        missing = self.stored.start + runs_of(~np.isfinite(samples))
+        flat = self.stored.start + flat_runs(samples, self.shortest_flat)
+        self.excerpt.missing[at] = touches(missing, self.stored_starts, self.stored_stops)
+        self.excerpt.flat[at] = touches(flat, self.stored_starts, self.stored_stops)
+        return np.concatenate([missing, flat])
+
+    def _resample(self, channels: list[int], samples: np.ndarray, dropouts: np.ndarray) -> None:
+        """For channels that have the same dropouts."""
+        excerpt, whole, ratio = self.excerpt, self.whole, self.ratio
+        usable = ~touches(np.sort(dropouts, axis=0), self.stored_starts, self.stored_stops)
+        # Between two neighbouring edges the samples are all usable or all not.
+        edges = np.unique([*self.stored_breaks, *dropouts.ravel().clip(*self.stored_breaks)])
+        stretches = edges.searchsorted((self.stored_starts + self.stored_stops) // 2, side="right") - 1
+        for stretch in np.unique(stretches[usable]):
+            begin, end = edges[stretch : stretch + 2].tolist()
+            starts = self.batch.starts[usable & (stretches == stretch)]
+            bounds = max(begin * ratio, whole.start), min(end * ratio, whole.stop)
+            wanted = _with_margins(starts, self.length, self.margin, *bounds)
+            sound = samples[:, begin - self.stored.start : end - self.stored.start]
+            place = slice(wanted.start - whole.start, wanted.stop - whole.start)
+            excerpt.samples[channels, place] = downsample(sound, begin, wanted, ratio)
+        # A dropout that is shorter than a new sample must still stop a filter.
+        for position in dropouts[:, 0] * ratio.numerator // ratio.denominator:
+            if whole.start <= position < whole.stop:
+                excerpt.samples[channels, position - whole.start] = np.nan
+
+    def fill(self, signals: Signals, channels: list[int]) -> None:
+        # The same channels go together in every batch, since a reader may open the file anew for each lot.
+        for lot in _lots(len(channels), max(int(READ_VALUES * self.ratio / BATCH_SAMPLES), 1)):
+            read = channels[lot]
+            samples = signals.read(read, self.offset + self.stored.start, self.offset + self.stored.stop)
+            dropouts = [self._mark_dropouts(at, row) for at, row in zip(read, samples, strict=True)]
+            # Several channels are resampled quicker together, but each stops at its own dropouts.
+            for few in _lots(len(read), ROWS_AT_A_TIME):
+                if any(map(len, dropouts[few])):
+                    for at, row, own in zip(read[few], samples[few], dropouts[few], strict=True):
+                        self._resample([at], row[None], own)
+                else:
+                    self._resample(read[few], samples[few], dropouts[few][0])
+
+
+def _lots(count: int, size: int) -> list[slice]:
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def read_excerpt(signals: Signals, batch: Batch, margin: int, data: Extraction) -> Excerpt:
+    """The batch's samples, with a `margin` on each side for filters to settle in."""
+    wanted = _with_margins(batch.starts, data.samples, margin, batch.begin * data.rate, batch.end * data.rate)
+    flags = len(signals.rates), len(batch.starts)
+    samples = np.full((len(signals.rates), len(wanted)), np.nan)
+    excerpt = Excerpt(samples, batch.starts - wanted.start, np.zeros(flags, bool), np.zeros(flags, bool))
+    for rate in set(signals.rates):
+        channels = [at for at, own_rate in enumerate(signals.rates) if own_rate == rate]
+        _Filling(excerpt, batch, rate, margin, data).fill(signals, channels)
+    return excerpt
