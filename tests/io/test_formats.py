@@ -120,6 +120,8 @@ def test_samples_that_a_headset_lost_are_a_gap(clock):
         ("a.csv", "1,2\n3,4\n", "does not name its columns"),
         ("a.csv", "time,T3,O1\n0,1,2\n8,3,4\n", "For milliseconds, name it `time (ms)`"),
         ("a.csv", "time,T3,O1\n9,1,2\n0,3,4\n", "line 3, column 'time': '0' goes back in time"),
+        ("a.csv", "time,T3,O1\n0,1,2\nTotal,3,4\n", "line 3, column 'time': 'Total' is not a number"),
+        ("a.csv", "time,T3,O1\ns,uV,uV\n0,3,4\n", "line 2: put each unit after its column's name"),
         ("a.edf", "", "a.edf is empty"),
         ("a.edf", "version https://git-lfs.github.com/spec/v1", "is a Git LFS pointer"),
         ("a.fif", "<!DOCTYPE html>", "is a web page"),

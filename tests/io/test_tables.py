@@ -184,3 +184,9 @@ def test_the_summary_lists_suspects_and_odd_subjects(tmp_path):
     assert "only count rows, and may give the label away: 'epoch'" in summary(
         table.assign(epoch=table.groupby("subject").cumcount())
     )
+
+
+@pytest.mark.parametrize("cells", ['"1,009.5","2,000",3.5', '"1.009,5","2.000","3,5"'])
+def test_a_number_with_both_marks_settles_the_thousands(tmp_path, cells):
+    (tmp_path / "t.csv").write_text(f"subject,state,f,g,h\ns,a,{cells}\n")
+    assert read_table(Table(table=tmp_path / "t.csv")).features.tolist() == [[1009.5, 2000, 3.5]]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mixedwood.errors import InputError
+from mixedwood.errors import InputError, listing
 from mixedwood.io.recordings.timeline import Event
 from mixedwood.io.settings import Recordings
 from mixedwood.io.tables.columns import Sheet
@@ -17,7 +17,7 @@ NO_START = datetime(1970, 1, 1)  # from which MNE counts for a recording that ha
 
 
 def _absent(sheet: Sheet, column: str) -> np.ndarray:
-    return np.isin(np.char.lower(sheet.text(column, required=False)), ["", "n/a"])
+    return np.isin(np.char.lower(sheet.text(column, required=False)), ["", "n/a", "nan"])
 
 
 def _labels_to_try(data: Recordings) -> list[str]:
@@ -61,7 +61,7 @@ def _times(sheet: Sheet, start: datetime | None) -> tuple[np.ndarray, np.ndarray
     if "duration" in sheet:
         sheet.fill("duration", _absent(sheet, "duration"), "0")
     # Together, since one column may settle what a comma means in the other.
-    numbers = dict(zip(columns, sheet.numbers(columns).T, strict=True))
+    numbers = dict(zip(columns, sheet.numbers(columns, "Give seconds.").T, strict=True))
     durations = numbers.get("duration", np.zeros(len(sheet.rows)))
     if "duration" in sheet:
         sheet.refuse("duration", durations < 0, "{} is negative.")
@@ -85,7 +85,10 @@ def read_event_table(path: Path, start: datetime | None, length: float, data: Re
     """`start` and `length` are the recording's."""
     sheet = _read_sheet(path, data)
     filled = [name for name in _labels_to_try(data) if name in sheet and not _absent(sheet, name).all()]
-    label = filled[0] if filled else sheet.find(data.label)
+    present = filled or [name for name in _labels_to_try(data) if name in sheet]
+    if not present:
+        raise InputError(f"{path} has no column {data.label!r}. Name one of {listing(sheet.columns)} as `label`.")
+    label = present[0]
     is_known = ~_absent(sheet, label)
     if "onset" in sheet or "duration" in sheet:
         is_untimed = np.char.lower(sheet.text("onset")) == "n/a"

@@ -21,6 +21,7 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 NUMBER_WITH_COMMA = r"^[-+\d.eE]*,[-+\d.,eE]*$"
 NUMBER_WITH_POINT = r"^[-+\d,]*\.\d"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+IGNORE_ADVICE = "If the column is not a feature, list it under `ignore`."
 # By the mark that groups thousands: a number that can be read in only one way, and any number that has that mark.
 SURELY_GROUPED = {",": r"^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+$", ".": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+$"}
 GROUPED = {",": r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$", ".": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"}
@@ -124,7 +125,7 @@ class Sheet:
         name = self.find(name)
         self.columns[name] = pc.if_else(absent, value, _as_text(self.columns[name]))
 
-    def numbers(self, names: Sequence[str]) -> np.ndarray:
+    def numbers(self, names: Sequence[str], advice: str = IGNORE_ADVICE) -> np.ndarray:
         """(rows, names), all finite."""
         check_limits(self.path, features=len(names), values=len(names) * len(self.rows))
         columns = {name: self.columns[self.find(name)] for name in names}
@@ -140,7 +141,7 @@ class Sheet:
             try:
                 values[position] = column.cast(pa.float64(), safe=False)
             except pa.ArrowInvalid:
-                cause = "{} is not a number. If the column is not a feature, list it under `ignore`."
+                cause = f"{{}} is not a number. {advice}"
                 self.refuse(name, pc.invert(pc.match_substring_regex(column, NUMBER)), cause)
                 raise
             self.refuse(name, ~np.isfinite(values[position]), "{} is missing or infinite.")

@@ -21,6 +21,7 @@ TIME = re.compile(r"(unix[ _]?)?(time[ _]?stamps?|times?|seconds|t)[ _]?[(\[]?(?
 COUNTER = re.compile(r"sample[ _]?(index|number|count)?|(eeg\.)?counter|package[ _]?num|index", re.IGNORECASE)
 ELECTRODE = re.compile(r"(fp|af|f|ft|fc|t|c|tp|cp|p|po|o|i)(\d\d?|z)|(exg )?(ch|channel)?[ _]?\d+")
 UNIT_IN_LABEL = re.compile(r"(.*?)\s*[(\[]([µμumn]?V)[)\]]")
+UNIT_ALONE = re.compile(r'[\s"(\[]*([µμumn]?V|m?s|-)[\s")\]]*')
 NUMBER = re.compile(r'\s*"?[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"?\s*')
 UNIX_SECONDS, UNIX_MILLISECONDS = 1e9, 1e11  # times above these can be nothing else
 
@@ -39,6 +40,8 @@ def _find_header(path: Path, lines: list[str]) -> int:
         if not cells or line.lstrip('"').startswith(("%", "#")):
             continue
         if 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) < len(cells):
+            if header is not None and any(UNIT_ALONE.fullmatch(cell) for cell in cells):
+                raise InputError(f"{path}, line {at + 1}: put each unit after its column's name, as in `O1 (uV)`.")
             header = at
         elif header is None:
             raise InputError(f"{path} does not name its columns. Add a line with their names above the samples.")
@@ -147,8 +150,9 @@ class RawText(Reader):
         if not found:
             return None
         name, column = found[0], self.table[found[0]]
-        if column.dtype.kind in "if":
-            times = column / 1000 if found["unit"] == "ms" or column.max() > UNIX_MILLISECONDS else column
+        if column.dtype.kind in "if" or NUMBER.fullmatch(str(column.iloc[0])):
+            numbers = pd.Series(self._numbers(name), column.index)
+            times = numbers / 1000 if found["unit"] == "ms" or numbers.max() > UNIX_MILLISECONDS else numbers
         else:
             dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
             times = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
