@@ -10,6 +10,7 @@ from mixedwood.errors import InputError, listing
 from mixedwood.features.computing import compute_features
 from mixedwood.features.cutting import Cuts, cut, cut_windows
 from mixedwood.features.settling import marked_bad, slowest_channel
+from mixedwood.io.recordings.channels import matching_channels
 from mixedwood.io.recordings.manifest import Part, Recording
 from mixedwood.io.recordings.signals import Signals, open_signals
 from mixedwood.io.recordings.states import Scoring, score
@@ -90,6 +91,9 @@ def extract_unlabelled(path: Path, data: Recordings, usual_markers: list[str], p
         bad_channels = marked_bad(data.all_channels, [], channels)
         if bad_channels:
             raise InputError(f"{path} marks {listing(bad_channels)} as bad. Fit a model that does without.")
+        labels = [channel.label for channel in channels]
+        if data.trigger and not placing.markers and not matching_channels(data.trigger, labels):
+            data = data.model_copy(update={"trigger": None})  # a recording without labels need not have it
         scoring, cuts, how = _place(signals, usual_markers, placing, data)
         features, usable, dropped = compute_features(signals, scoring.bad, cuts.starts, data)
 

@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.io.checksums import remembered
+from mixedwood.io.recordings.faults import check_is_fetched
 from mixedwood.io.recordings.manifest import Part, Recording
 from mixedwood.io.settings import Recordings
 from mixedwood.io.tables.formats import read_sheet
@@ -89,30 +92,39 @@ def _block(entry: Entry, entity: str | None) -> str:
     return "_".join(parts) or "only"
 
 
+def _unusable_channels(file: Path) -> tuple[list[str], list[str]]:
+    """Those that a channels.tsv marks as bad, and those that it says are not EEG."""
+    sheet = read_sheet(file, "name")
+    names = sheet.text("name")
+    is_bad = np.zeros(len(names), bool)
+    if "status" in sheet:
+        is_bad = np.char.lower(sheet.text("status", required=False)) == "bad"
+    is_eeg = np.isin(np.char.lower(sheet.text("type", required=False)), ["eeg", "n/a", ""])
+    return names[is_bad].tolist(), names[~is_eeg].tolist()
+
+
 def _recording(entry: Entry, block: str, data: Recordings) -> Recording:
-    if data.label == "task":
-        part = Part(state=entry.task, block=block)
-    else:
-        part = Part(hypnogram=Path(entry.events) if entry.events else None, block=block)
-    recording = Recording(file=Path(entry.file), subject=entry.subject, parts=[part])
-    if entry.events:  # it may mark bad time, wherever the states come from
-        recording.bad_time = Path(entry.events)
-    if entry.channels:
-        sheet = read_sheet(Path(entry.channels), "name")
-        names = sheet.text("name")
-        recording.sidecars = [Path(entry.channels)]
-        if "status" in sheet:
-            statuses = sheet.text("status", required=False)
-            recording.bad_channels = [
-                str(name) for name, one in zip(names, statuses, strict=True) if one.lower() == "bad"
-            ]
-        kinds = sheet.text("type", required=False)
-        recording.non_eeg_channels = [str(name) for name, one in zip(names, kinds, strict=True) if one.upper() != "EEG"]
-    return recording
+    events = Path(entry.events) if entry.events else None
+    if events and len(events.read_bytes().strip().splitlines()) < 2:  # a header alone
+        events = None
+    part = Part(state=entry.task, block=block) if data.label == "task" else Part(hypnogram=events, block=block)
+    bad, non_eeg = _unusable_channels(Path(entry.channels)) if entry.channels else ([], [])
+    return Recording(
+        file=Path(entry.file),
+        subject=entry.subject,
+        parts=[part],
+        bad_time=events,
+        bad_channels=bad,
+        non_eeg_channels=non_eeg,
+        sidecars=[Path(name) for name in (entry.events, entry.channels) if name],
+    )
 
 
 def read_bids(data: Recordings) -> list[Recording]:
     entries = _of_wanted_tasks(find_entries(data.source), data)
+    for entry in entries:
+        for name in filter(None, (entry.file, entry.events, entry.channels)):
+            check_is_fetched(Path(name))
     recordings = []
     for subject in dict.fromkeys(entry.subject for entry in entries):
         own = [entry for entry in entries if entry.subject == subject]

@@ -17,12 +17,16 @@ IMPOSTORS = {
 }
 
 
-def check_is_data(path: Path) -> None:
-    if path.is_dir():
-        return
+def check_is_fetched(path: Path) -> None:
     if not path.exists():
         cause = "is a link to a file that is not there. Fetch it" if path.is_symlink() else "does not exist"
         raise InputError(f"The file {path} {cause}.")
+
+
+def check_is_data(path: Path) -> None:
+    check_is_fetched(path)
+    if path.is_dir():
+        return
     with path.open("rb") as stream:
         first_bytes = stream.read(64).lower()
     if not first_bytes:

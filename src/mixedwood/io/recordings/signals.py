@@ -65,17 +65,17 @@ class Signals:
                         raise self._copies_differ(self._copies[at])
         return samples
 
-    def _trigger_channel(self) -> int | None:
-        if self.reader.options.trigger:
-            return find_channel(self.path, self.reader.options.trigger, self._labels)[0]
+    def _trigger_channel(self, name: str | None) -> int | None:
+        if name:
+            return find_channel(self.path, name, self._labels)[0]
         triggers = [at for at, channel in enumerate(self.reader.channels) if channel.is_trigger]
         # A Neuromag system has a channel for each bit, and one of these for their sum.
         sums = [at for at in triggers if self._labels[at] in ("STI101", "STI 014")]
         return next(iter(sums + triggers), None)
 
-    def trigger_events(self) -> list[Event]:
-        """One for each run of a code other than 0, which lasts as long as the code is held."""
-        at = self._trigger_channel()
+    def trigger_events(self, name: str | None) -> list[Event]:
+        """One for each run of a code other than 0, which lasts as long as the code is held. `name` is the channel's."""
+        at = self._trigger_channel(name)
         if at is None:
             return []
         with self.reading(self.path):

@@ -62,7 +62,7 @@ def own_events(signals: Signals, data: Recordings) -> list[Event]:
 
     events = signals.annotations
     if data.trigger or not any_gives_a_state(events):
-        events = events + signals.trigger_events()
+        events = events + signals.trigger_events(data.trigger)
     beside = events_beside(signals.path)
     if beside and not any_gives_a_state(events):
         events = events + read_events(beside, signals, data)

@@ -1,5 +1,6 @@
 """Raw samples as text, a row each, as consumer headsets such as OpenBCI, Muse and Emotiv save them."""
 
+import math
 import re
 from datetime import datetime, timedelta
 from itertools import islice
@@ -78,11 +79,7 @@ class RawText(Reader):
         except UnicodeError as error:
             raise InputError(f"{path} is not in {options.encoding}. Give the setting `encoding`.") from error
         self.times = self._read_times()
-        stated = STATED_RATE.search(preamble)
-        rate = float(stated[1]) if stated else options.sampling_rate
-        if rate is None and self.times is None:
-            raise InputError(f"{path} gives neither times nor a rate. Give the setting `sampling_rate`, in Hz.")
-        self.rate = rate or rate_of(np.asarray(self.times))
+        self.rate = self._find_rate(preamble)
         self.seconds = len(self.table) / self.rate
 
         self.channels, self.units = [], []
@@ -126,6 +123,18 @@ class RawText(Reader):
         if len(self.table) < 2:
             raise InputError(f"{self.path} holds a single sample.")
         return "".join(lines[:header])
+
+    def _find_rate(self, preamble: str) -> float:
+        stated, given = STATED_RATE.search(preamble), self.options.sampling_rate
+        if stated:
+            return float(stated[1])
+        if self.times is None:
+            if given is None:
+                raise InputError(f"{self.path} gives no times and no rate. Give the setting `sampling_rate`, in Hz.")
+            return given
+        # The setting may be meant for other files, so it only makes the measured rate exact.
+        measured = rate_of(self.times)
+        return given if given and math.isclose(given, measured, rel_tol=0.02) else measured
 
     def _refuse(self, name: str, faulty: Any, cause: str) -> None:
         if faulty.any():
