@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 setup: $(READY)
 
 demo: $(READY)
-	.venv/bin/snakemake --cores $(CORES)
+	.venv/bin/snakemake --cores $(CORES) --config pack=true
 
 test: $(READY)
 	.venv/bin/pytest -n 2 --dist loadfile

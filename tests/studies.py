@@ -52,10 +52,10 @@ class Folder:
         shutil.copytree(self.path, path, symlinks=True)
         return Folder(path)
 
-    def inject(self, code):
+    def inject(self, code, script="cell.py"):
         """Run this Python at the start of every cell job."""
         (self.path / "hook").mkdir(exist_ok=True)
-        start = "import os, sys, time\nif sys.argv[0].endswith('cell.py'):\n    cell = sys.argv[3]\n"
+        start = f"import os, sys, time\nif sys.argv[0].endswith({script!r}):\n    cell = sys.argv[3]\n"
         (self.path / "hook/sitecustomize.py").write_text(start + textwrap.indent(textwrap.dedent(code), "    "))
         self.env["PYTHONPATH"] = os.pathsep.join(
             [str(self.path / "hook"), *filter(None, [os.environ.get("PYTHONPATH")])]
@@ -100,7 +100,9 @@ class Folder:
 
     def cells_to_run(self, *options):
         """Their number, on which a dry run, `plan` and `status` must agree."""
-        dry = len(re.findall(r"output: results/(?:cells|selection|analyses)/", self.snakemake("-n", *options)))
+        listed = self.snakemake("-n", *options)
+        dry = len(re.findall(r"output: results/(?:cells|selection|analyses)/", listed))
+        dry += sum(map(int, re.findall(r"Making (\d+) cells in pack", listed)))
         planned = int(self.run("mixedwood", "plan", *options).split()[0])
         cells, done = map(int, re.match(r"(\d+) cells: (\d+) done", self.run("mixedwood", "status", *options)).groups())
         assert dry == planned == cells - done

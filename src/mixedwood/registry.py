@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import TypeVar
 
+from mixedwood.errors import InputError
+
 Member = TypeVar("Member")
 
 
@@ -19,13 +21,20 @@ class Registry(Mapping[str, Member]):
         self._members: dict[str, Member] = {}
 
     def enter(self, name: str, member: Member) -> None:
+        for module in self._modules(only=name):
+            if getattr(member, "__module__", module) != module:
+                raise InputError(f"The name {name!r} is taken by {module}. Choose another.")
         self._members[name] = member
 
-    def _import_modules(self, only: str | None = None) -> None:
+    def _modules(self, only: str | None = None) -> Iterator[str]:
         for module in pkgutil.iter_modules(import_module(self._package).__path__):
             # A name that is a keyword of Python has an underscore after it.
             if only is None or module.name.removesuffix("_") == only:
-                import_module(f"{self._package}.{module.name}")
+                yield f"{self._package}.{module.name}"
+
+    def _import_modules(self, only: str | None = None) -> None:
+        for module in self._modules(only):
+            import_module(module)
 
     def __getitem__(self, name: str) -> Member:
         if name not in self._members:

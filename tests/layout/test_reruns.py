@@ -3,7 +3,7 @@
 import os
 import random
 import shutil
-from contextlib import chdir, nullcontext
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -14,7 +14,7 @@ from mixedwood.io import checksums
 from mixedwood.parallel.workers import serial
 from mixedwood.report.data_summary import describe_data
 from mixedwood.report.forest_tables import ForestResults
-from mixedwood.study.cell_job import make_cell
+from mixedwood.study.cell_job import CellMaker
 from mixedwood.study.config import read_config
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
@@ -160,7 +160,7 @@ def fresh_tables(study, folder):
     fresh.save(snapshot)
     for cell, path in cells.items():
         files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
-        make_cell(*files, cell.place, path, nullcontext(serial))
+        CellMaker(serial).make(*files, cell.place, path)
     ForestResults(fresh, cells, "").write(folder)
     tables = {file.name: file.read_bytes() for file in (folder / "tables").iterdir()}
     return tables | {"data.txt": describe_data(fresh).encode()}, {path.read_bytes() for path in cells.values()}

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,7 @@ from mixedwood.io.export import latex, markdown
 from mixedwood.io.segments_file import save_segments
 from mixedwood.parallel.workers import serial
 from mixedwood.report.writing import write_results
-from mixedwood.study.cell_job import make_cell
+from mixedwood.study.cell_job import CellMaker
 from mixedwood.study.config import Config
 from mixedwood.study.study import Study
 from studies import SMALL
@@ -49,7 +48,7 @@ def run(table, keep=slice(None), **changes):
     for cell in study.cells[keep]:
         Path("recipe.json").write_text(json.dumps(study.recipes[cell.recipe]))
         output = Path(cell.path(study.results))
-        make_cell(Path("segments.npz"), Path("recipe.json"), cell.place, output, nullcontext(serial))
+        CellMaker(serial).make(Path("segments.npz"), Path("recipe.json"), cell.place, output)
     write_results(study, {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}, study.results)
     return Path("results/report.html").read_text(encoding="utf-8")
 

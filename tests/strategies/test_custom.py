@@ -18,6 +18,7 @@ from mixedwood.estimators.model_file import load_model
 from mixedwood.kernel.draws import generator
 from mixedwood.selection.multiclass import select_features
 from mixedwood.selection.options import Boosting
+from mixedwood.strategies import Mixing
 from studies import SMALL, Folder
 
 MY_METHODS = """
@@ -108,6 +109,11 @@ def test_a_mistake_names_the_restriction(study, capsys, options, message):
         main(["check"])
     error = capsys.readouterr().err
     assert "restrictions.mine" in error and message in error
+
+
+def test_a_strategy_cannot_take_the_name_of_one_of_ours():
+    with pytest.raises(InputError, match="'svm' is taken"):
+        type("Mine", (Mixing,), {"name": "svm"})
 
 
 def test_no_model_file_holds_or_names_code(study, capsys):

@@ -3,7 +3,7 @@ from functools import cache
 
 from mixedwood.errors import plain_errors
 from mixedwood.layout import WORKFLOW, shell_prefix
-from mixedwood.layout.run import Run
+from mixedwood.layout.run import Run, cost_name
 from mixedwood.study.cells import AnalysisCell, ForestCell, SelectionCell, log_path
 
 if IN_A_JOB:
@@ -33,6 +33,7 @@ def surveyed_run():
         checkpoints.recordings.get()
     with plain_errors():
         RUN.tidying
+        RUN.costs
     return RUN
 
 
@@ -64,6 +65,10 @@ def unless_right(outputs):
 def tidy_input(_wildcards):
     save_snapshot()
     return [RUN.claimed]
+
+
+def pack_input(_wildcards):
+    return unless_right([RUN.pack_done])
 
 
 def results_input(_wildcards):

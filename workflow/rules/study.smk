@@ -14,8 +14,8 @@ rule cell:
         ENV
     threads: SETTINGS.threads
     resources:
-        runtime=lambda wildcards, attempt: RUN.minutes(cell_of(wildcards), attempt),
-        mem_mb=lambda wildcards, attempt: RUN.megabytes(cell_of(wildcards), attempt),
+        runtime=lambda wildcards, attempt: RUN.minutes(cost_name(cell_of(wildcards)), attempt),
+        mem_mb=lambda wildcards, attempt: RUN.megabytes(cost_name(cell_of(wildcards)), attempt),
     params:
         segments=lambda wildcards: SNAPSHOT.segments_file(cell_of(wildcards).dataset),
         recipe=lambda wildcards: SNAPSHOT.recipe_file(cell_of(wildcards).recipe),
@@ -37,6 +37,28 @@ use rule cell as analysis_cell with:
         ANALYSIS_CELL.path(RESULTS),
     log:
         log_path(ANALYSIS_CELL, RESULTS),
+
+
+rule pack:
+    input:
+        pack_input,
+    output:
+        touch(RUN.pack_done),
+    log:
+        SNAPSHOT.folder / "packs/{number}.log",
+    conda:
+        ENV
+    threads: SETTINGS.threads
+    resources:
+        runtime=lambda wildcards, attempt: RUN.minutes(wildcards.number, attempt),
+        mem_mb=lambda wildcards, attempt: RUN.megabytes(wildcards.number, attempt),
+    params:
+        cells=lambda wildcards: SNAPSHOT.pack_file(wildcards.number),
+        how_many=lambda wildcards: "its" if IN_A_JOB else len(RUN.packs[int(wildcards.number)].cells),
+    message:
+        "Making {params.how_many} cells in pack {wildcards.number}"
+    shell:
+        "run_script pack.py {params.cells:q} {threads} {resources.runtime} {resources.mem_mb} >{log:q} 2>&1"
 
 
 rule results:

@@ -14,11 +14,11 @@ def main(segments: str, recipe: str, output: str, place: str, *request: str) -> 
     # Imports make many objects and no garbage.
     gc.set_threshold(1_000_000)
     from mixedwood.kernel.jit import start_without_blas
-    from mixedwood.study.cell_job import make_cell, start_workers
+    from mixedwood.study.cell_job import CellMaker, start_workers
 
     start_without_blas()
-    workers = start_workers(os.environ.get("MIXEDWOOD_DASK"), *map(int, request))
-    make_cell(Path(segments), Path(recipe), json.loads(place), Path(output), workers)
+    with start_workers(os.environ.get("MIXEDWOOD_DASK"), *map(int, request)) as workers:
+        CellMaker(workers).make(Path(segments), Path(recipe), json.loads(place), Path(output))
 
 
 if __name__ == "__main__":  # local Dask workers import this file

@@ -92,7 +92,10 @@ class Forests:
             grown[job[0]].append(batch)
         self.kept.update(grown)
 
-    def _cast(self, forest: ForestId, cases: np.ndarray, queries: np.ndarray, first: int, count: int) -> np.ndarray:
+    def cast_batch(
+        self, forest: ForestId, cases: np.ndarray, queries: np.ndarray, first: int, count: int
+    ) -> np.ndarray:
+        """The ballots of some of the trees of the forest, whose `cases` these are."""
         trees, out_of_bag, _ = self._batch(forest, cases, first, count)
         features, training = self.prepare(forest.view)
         ballots = cast_ballots(trees, features, queries, training.classes)
@@ -106,7 +109,7 @@ class Forests:
         jobs = [(forest, cases, queries, first, count) for first, count in batches(len(cases), trees)]
         ballots = np.empty((math.ceil(trees / WORD), len(self.cohort.classes), len(queries)), np.uint64)
         filled = 0
-        for part in workers(Forests._cast, self, jobs):
+        for part in workers(Forests.cast_batch, self, jobs):
             ballots[filled : filled + len(part)] = part
             filled += len(part)
         return ballots

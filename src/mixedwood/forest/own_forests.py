@@ -87,13 +87,19 @@ def grow_own_forests(
     task: Task, splits: Sequence[Split], forests: Sequence[ForestId], with_transfer_errors: bool
 ) -> list[OwnForest]:
     """`forests` has each split's own forest. One that serves several splits is grown once."""
-    served = defaultdict(list)
-    for position, forest in enumerate(forests):
-        served[forest].append(position)
-    jobs = [(forest, [splits[position] for position in positions]) for forest, positions in served.items()]
+    keys = [
+        (forest, split.subject, split.held_out.tobytes(), split.unseen.tobytes())
+        for forest, split in zip(forests, splits, strict=True)
+    ]
+    served: dict[ForestId, dict[tuple, Split]] = defaultdict(dict)
+    for key, forest, split in zip(keys, forests, splits, strict=True):
+        known = task.own_forests.get(key)
+        if known is None or (with_transfer_errors and known.transfer_errors is None):
+            served[forest][key] = split
+
     task.forests.prepare(PLAIN)
+    jobs = [(forest, list(by_key.values())) for forest, by_key in served.items()]
     shared = task.forests, task.tie_order if with_transfer_errors else None
-    grown: dict[int, OwnForest] = {}
-    for positions, own_forests in zip(served.values(), share_out(task.workers, _grow, shared, jobs), strict=True):
-        grown.update(zip(positions, own_forests, strict=True))
-    return [grown[position] for position in range(len(splits))]
+    for by_key, grown in zip(served.values(), share_out(task.workers, _grow, shared, jobs), strict=True):
+        task.own_forests.update(zip(by_key, grown, strict=True))
+    return [task.own_forests[key] for key in keys]

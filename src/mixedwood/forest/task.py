@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ class Task:
     ) -> None:
         self.cohort, self.forest_size, self.seed, self.workers = cohort, forest_size, seed, workers
         self.forests = forests or Forests(cohort)
+        # What `grow_own_forests` has found, for the next method that is given this task.
+        self.own_forests: dict[tuple, Any] = {}
 
     @cached_property
     def tie_order(self) -> np.ndarray:
@@ -32,4 +35,4 @@ class Task:
     def poll(self, wanted: Sequence[tuple[Group, Group]]) -> Iterable[np.ndarray]:
         """For each pair of donors and audience, the votes of the donors' forest on the audience's cases."""
         jobs = [(self.forest_of(donors), audience) for donors, audience in wanted]
-        return share_out(self.workers, Forests.votes, self.forests, jobs)
+        return share_out(self.workers, type(self.forests).votes, self.forests, jobs)

@@ -10,14 +10,15 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mixedwood.errors import plain_errors
 from mixedwood.io.files import checksum, write_text
 from mixedwood.layout.run import RUNS, RuleSettings, Run, cost_name
-from mixedwood.study.cells import Cell
+from mixedwood.study.cells import Cell, log_path
 from mixedwood.study.config import DEFAULT_FILE, Config, read_config
 from mixedwood.study.costs import Cost
 from mixedwood.study.inputs import gather_inputs
 from mixedwood.study.output_files import data_summary_files, result_files
+from mixedwood.study.pack_job import PackedCell
+from mixedwood.study.packs import Pack, deal_into_packs
 from mixedwood.study.receipts import read_receipts
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
@@ -65,10 +66,28 @@ class NewRun(Run):
     def tidying(self) -> Tidying:
         return Tidying(Survey(self.study))
 
+    @cached_property
+    def packs(self) -> list[Pack]:
+        return deal_into_packs(self.study, self.tidying.survey.to_run) if self.config.pack else []
+
+    @cached_property
+    def costs(self) -> dict[str, Cost]:
+        examples = {cost_name(cell): cell for cell in self.study.cells}
+        of_cells = {name: self.study.cost(cell) for name, cell in examples.items()}
+        return of_cells | {str(number): pack.request for number, pack in enumerate(self.packs)}
+
+    def _packed(self, cell: Cell) -> PackedCell:
+        snapshot, results = self.snapshot, self.config.results
+        segments, recipe = str(snapshot.segments_file(cell.dataset)), str(snapshot.recipe_file(cell.recipe))
+        return PackedCell(
+            segments, recipe, cell.place, cell.path(results), log_path(cell, results), self.study.key(cell)
+        )
+
     def save_study(self) -> None:
         self.study.save(self.snapshot)
-        costs = {cost_name(cell): self.cost(cell) for cell in self.study.cells}
-        write_text(self.snapshot.costs_file, json.dumps(costs))
+        write_text(self.snapshot.costs_file, json.dumps(self.costs))
+        for number, pack in enumerate(self.packs):
+            write_text(self.snapshot.pack_file(number), json.dumps(list(map(self._packed, pack.cells))))
 
     @cached_property
     def right_files(self) -> set[str]:
@@ -77,12 +96,10 @@ class NewRun(Run):
         cells = set(survey.done) - set(survey.misplaced)
         return {cell.path(self.config.results) for cell in cells} | set(map(str, self.tidying.current))
 
-    def cost(self, cell: Cell) -> Cost:
-        with plain_errors():
-            return self.study.cost(cell)
-
     def cell_files(self, also_finished: bool) -> list[str]:
-        """A misplaced cell is never listed, since it is the `tidy` job that brings it."""
+        """Or those of their packs. A misplaced cell is never listed, since it is the `tidy` job that brings it."""
+        if self.packs and not also_finished:
+            return [self.pack_done.format(number=number) for number in range(len(self.packs))]
         survey = self.tidying.survey
         left_out = set(survey.misplaced if also_finished else survey.done)
         return [cell.path(self.config.results) for cell in self.study.cells if cell not in left_out]

@@ -1,6 +1,7 @@
 """A run as its jobs see it. Snakemake reads the Snakefile again in each, so this imports and reads very little."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Run:
         self.claimed = str(snapshot.folder / "claimed")
         self.recordings_read = str(snapshot.folder / "recordings_read")
         self.tidied = str(snapshot.folder / "tidied")
+        self.pack_done = str(snapshot.folder / "packs/{number}.done")
         self.unread_recordings: list[str] = []
 
     @classmethod
@@ -43,11 +45,13 @@ class Run:
         """The run whose snapshot has this file."""
         return cls(Snapshot(RUNS.joinpath(*config_file.parts[-3:-1])))
 
-    def cost(self, cell: Cell) -> Cost:
-        return Cost(*json.loads(self.snapshot.costs_file.read_bytes())[cost_name(cell)])
+    @cached_property
+    def costs(self) -> dict[str, Cost]:
+        """By a cell's `cost_name`, or a pack's number."""
+        return {name: Cost(*cost) for name, cost in json.loads(self.snapshot.costs_file.read_bytes()).items()}
 
-    def minutes(self, cell: Cell, attempt: int) -> int:
-        return self.cost(cell).minutes_to_request(attempt) + self.settings.queue_minutes
+    def minutes(self, name: str, attempt: int) -> int:
+        return self.costs[name].minutes_to_request(attempt) + self.settings.queue_minutes
 
-    def megabytes(self, cell: Cell, attempt: int) -> int:
-        return self.cost(cell).megabytes_to_request(attempt) * (1 + self.settings.extra_processes)
+    def megabytes(self, name: str, attempt: int) -> int:
+        return self.costs[name].megabytes_to_request(attempt) * (1 + self.settings.extra_processes)

@@ -1,9 +1,10 @@
-"""The job that makes one cell. It imports NumPy, Numba and little else, since a study starts thousands."""
+"""What a job does to make a cell. It imports NumPy, Numba and little else, since a study starts thousands."""
 
 import fcntl
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numba
@@ -12,27 +13,23 @@ import numpy as np
 from mixedwood import __version__
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.data.splits import Split
 from mixedwood.errors import naming
 from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.forest.forests import Forests
 from mixedwood.forest.task import Task
 from mixedwood.io.files import write_text
 from mixedwood.io.segments_file import load_segments
 from mixedwood.kernel.jit import CACHE
-from mixedwood.parallel.workers import Workers, serial, threads
+from mixedwood.parallel.workers import Workers, threads
 from mixedwood.simulate import simulate_cohort
+from mixedwood.strategies.base.method import METHODS
 from mixedwood.strategies.base.options import method_of
 from mixedwood.study.cell_content import describe
 from mixedwood.study.cells import FORMAT, cell_key
 from mixedwood.study.job_log import announce_cell, sign_off
-
-
-def forest_results(segments: Segments, recipe: dict, workers: Workers, forest_size: int, seed: int) -> dict:
-    cohort = Cohort.of(segments, recipe["classes"])
-    splits = SPLITTERS[recipe["hold_out"]]().splits(cohort)
-    task = Task(cohort, forest_size, seed, workers)
-    return describe(cohort, cross_validate(task, method_of(recipe["restriction"]), splits))
 
 
 def analysis_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:
@@ -54,8 +51,8 @@ def selection_results(segments: Segments, recipe: dict, workers: Workers, seed: 
 
 def _compile_forests() -> None:
     tiny = simulate_cohort(subject_sizes=[5, 5])
-    recipe = {"classes": tiny.classes, "hold_out": "case", "restriction": {"strategy": "ranked"}}
-    forest_results(tiny, recipe, serial, forest_size=1, seed=0)
+    cohort = Cohort.of(tiny, tiny.classes)
+    cross_validate(Task(cohort, forest_size=1, seed=0), METHODS["ranked"](), SPLITTERS["case"]().splits(cohort))
 
 
 def _compile_boosting() -> None:
@@ -88,23 +85,43 @@ def start_workers(dask: str | None, cores: int, minutes: int, megabytes: int) ->
     return dask_workers(Dask.model_validate_json(dask), cores, minutes, megabytes, Path(".snakemake/dask"))
 
 
-def make_cell(
-    segments: Path, recipe_file: Path, place: dict[str, int], output: Path, running: AbstractContextManager[Workers]
-) -> None:
-    recipe = json.loads(recipe_file.read_bytes())
-    announce_cell(cell_key(recipe, place))
-    compute: Callable[..., dict]
-    if "protocol" in recipe:
-        compute = selection_results
-        _compile_once(_compile_boosting)
-    else:
-        compute = analysis_results if "analysis" in recipe else forest_results
+class CellMaker:
+    """Makes cells one after another. Those of one problem and seed get the same forests."""
+
+    def __init__(self, workers: Workers, new_forests: Callable[[Cohort], Forests] = Forests) -> None:
+        self.workers, self.new_forests = workers, new_forests
+        self._load_segments = lru_cache(maxsize=1)(load_segments)
+        # For the cell before, and the problem and seed that it belonged to.
+        self._task: Task | None = None
+        self._splits: list[Split] = []
+        self._belongs_to: list = []
+
+    def _forest_results(self, segments: Segments, recipe: dict, forest_size: int, seed: int) -> dict:
+        belongs_to = [recipe["classes"], recipe["hold_out"], seed]
+        if self._task is None or belongs_to != self._belongs_to:
+            cohort = Cohort.of(segments, recipe["classes"])
+            self._task = Task(cohort, forest_size, seed, self.workers, self.new_forests(cohort))
+            self._splits, self._belongs_to = SPLITTERS[recipe["hold_out"]]().splits(cohort), belongs_to
+        elif forest_size != self._task.forest_size:
+            self._task = Task(self._task.cohort, forest_size, seed, self.workers, self._task.forests)
+        return describe(self._task.cohort, cross_validate(self._task, method_of(recipe["restriction"]), self._splits))
+
+    def _results(self, segments: Segments, recipe: dict, place: dict[str, int]) -> dict:
+        if "protocol" in recipe:
+            _compile_once(_compile_boosting)
+            return selection_results(segments, recipe, self.workers, **place)
         if (place | recipe)["forest_size"]:
             _compile_once(_compile_forests)
-    versions = {"mixedwood": __version__, "numpy": np.__version__, "numba": numba.__version__}
-    with running as workers:
+        if "analysis" in recipe:
+            return analysis_results(segments, recipe, self.workers, **place)
+        return self._forest_results(segments, recipe, **place)
+
+    def make(self, segments_file: Path, recipe_file: Path, place: dict[str, int], output: Path) -> None:
+        recipe = json.loads(recipe_file.read_bytes())
+        announce_cell(cell_key(recipe, place))
         with naming(output.stem):  # the restriction or the protocol
-            results = compute(load_segments(segments), recipe, workers, **place)
+            results = self._results(self._load_segments(segments_file), recipe, place)
+        versions = {"mixedwood": __version__, "numpy": np.__version__, "numba": numba.__version__}
         content = {"format": FORMAT, "versions": versions, "recipe": recipe, "place": place, **results}
         write_text(output, json.dumps(content, separators=(",", ":")))
-    sign_off()
+        sign_off()

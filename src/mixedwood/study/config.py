@@ -126,6 +126,7 @@ class Config(Section):
     importance: bool = False
     figures: Named[Figure] = {"errors": Figure()}
     selection: Named[Selection] = {}
+    pack: bool = False
     threads: Count = 1
     dask: Dask | None = None
     results: Annotated[UserPath, AfterValidator(_check_folder)] = Path("results")

@@ -26,5 +26,6 @@ def is_of_another_cell(log: str, key: str) -> bool:
 
 
 def sign_off() -> None:
+    """The figures are those of the whole job so far."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if os.uname().sysname == "Darwin" else 2**10)
     print(f"Done in {time.process_time():.2f} CPU-seconds and {peak:.0f} MB.", flush=True)

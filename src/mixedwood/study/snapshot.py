@@ -15,6 +15,9 @@ class Snapshot:
     def recording_job_file(self, name: str) -> Path:
         return self.folder / f"recordings/{name}.json"
 
+    def pack_file(self, number: int | str) -> Path:
+        return self.folder / f"packs/{number}.json"
+
     def recipe_file(self, recipe: str) -> Path:
         return self.folder / f"recipes/{recipe}.json"
 

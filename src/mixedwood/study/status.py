@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from mixedwood.study.cells import Cell, log_path
 from mixedwood.study.job_log import FINISHED, STARTED, is_of_another_cell
+from mixedwood.study.packs import deal_into_packs
 from mixedwood.study.study import Study
 from mixedwood.study.survey import Survey
 
@@ -100,10 +101,25 @@ def describe_status(study: Study, config_options: list[str]) -> str:
     return "\n".join(lines)
 
 
+def _both_ways(study: Study, cells: list[Cell]) -> list[str]:
+    packs = deal_into_packs(study, cells)
+    singly = sum(study.cost(cell).seconds for cell in cells)
+    packed = sum(pack.seconds for pack in packs)
+    longest = max(pack.request.minutes_to_request(1) for pack in packs)
+    lines = [
+        f"One job a cell: {len(cells)} jobs, {singly / 3600:.3f} CPU-hours.",
+        f"With pack: true: {len(packs)} jobs, {packed / 3600:.3f} CPU-hours; the longest request is {longest} min.",
+    ]
+    if not study.config.pack and singly > max(2 * packed, packed + 60):
+        lines.append(f"Packing would be {singly / packed:.0f} times cheaper, and gives the same cells.")
+    return lines
+
+
 def describe_plan(study: Study) -> str:
     """A table of the estimated cost of the cells that are still to run, by recipe."""
     costs = defaultdict(list)
-    for cell in Survey(study).to_run:
+    to_run = Survey(study).to_run
+    for cell in to_run:
         name = cell.recipe.removeprefix("cells/")
         costs[name].append(study.cost(cell))
     all_costs = [cost for group in costs.values() for cost in group]
@@ -119,4 +135,6 @@ def describe_plan(study: Study) -> str:
         megabytes = max((cost.megabytes_to_request(1) for cost in group), default=0)
         hours = sum(cost.seconds for cost in group) / 3600
         lines.append(f"{name:{width}} {len(group):6} {hours:10.3f} {minutes:12} min {megabytes:13} MB")
+    if to_run:
+        lines += ["", *_both_ways(study, to_run)]
     return "\n".join(lines)

@@ -209,10 +209,17 @@ class Study:
                 return self._analyses[cell.analysis].effort(cohort, method, self.splitter, names) + writing_the_cell
             return method.effort(cohort, splits) + writing_the_cell
 
-    def cost(self, cell: Cell) -> Cost:
+    def effort(self, cell: Cell) -> Effort:
         if cell.recipe not in self._efforts:
             self._efforts[cell.recipe] = self._effort(cell)
-        return Cost.of(self._efforts[cell.recipe], (cell.place | self.recipes[cell.recipe]).get("forest_size", 0))
+        return self._efforts[cell.recipe]
+
+    def forest_size(self, cell: Cell) -> int:
+        """An analysis has it in its recipe, and a cell with no trees has 0."""
+        return cell.place.get("forest_size") or self.recipes[cell.recipe].get("forest_size", 0)
+
+    def cost(self, cell: Cell) -> Cost:
+        return Cost.of(self.effort(cell), self.forest_size(cell))
 
     def key(self, cell: Cell) -> str:
         return cell_key(self.recipes[cell.recipe], cell.place)
@@ -227,7 +234,7 @@ class Study:
     @property
     def settings(self) -> dict[str, Any]:
         """The config, less the keys that only say who does the work."""
-        return self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask"})
+        return self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask", "pack"})
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,0 +1,84 @@
+"""One job for many cells."""
+
+from collections import Counter
+
+import pytest
+import samples
+
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.forest.forests import Forests
+from mixedwood.forest.shared_forests import SharedForests
+from mixedwood.forest.task import Task
+from mixedwood.parallel.workers import listening, threads
+from mixedwood.strategies.base.options import make_method
+from mixedwood.study.cell_content import describe
+from mixedwood.study.config import read_config
+from mixedwood.study.packs import deal_into_packs
+from mixedwood.study.study import Study
+from studies import ROOT, SMALL, Folder
+
+RESTRICTIONS = SMALL["restrictions"] | {name: {"strategy": name} for name in ("blend", "stepwise", "ensemble", "lda")}
+GRID = {"restrictions": RESTRICTIONS, "forest_sizes": [150, 7, 70], "seeds": 1}
+SELECTION = {"s": {"n_features_to_select": 2, "n_rounds": 2, "max_folds": 4, "protocols": ["nested"]}}
+
+
+@pytest.mark.parametrize("hold_out", ["case", "block"])
+def test_shared_forests_give_the_same_numbers_from_fewer_trees(hold_out, monkeypatch):
+    from mixedwood.forest import forests
+
+    monkeypatch.setattr(forests, "BATCH_CASES", 1)
+    cohort, grown = samples.cohort(), {Forests: [], SharedForests: []}
+    splits, shared = SPLITTERS[hold_out]().splits(cohort), SharedForests(cohort)
+    for size in (7, 70, 150, 20):  # a retry may take them out of order
+        task = Task(cohort, size, 1, threads(2), shared)
+        for options in [*RESTRICTIONS.values(), {"strategy": "ranked"}, {"strategy": "global"}]:
+            with listening(grown[Forests].append):
+                alone = describe(cohort, cross_validate(Task(cohort, size, 1), make_method(options), splits))
+            with listening(grown[SharedForests].append):
+                assert describe(cohort, cross_validate(task, make_method(options), splits)) == alone
+    assert sum(grown[SharedForests]) < 0.5 * sum(grown[Forests])
+
+
+def test_the_papers_grid_is_dealt_into_jobs_of_minutes():
+    study = Study(read_config([ROOT / "studies/paper.yaml"]))
+    packs = deal_into_packs(study, study.cells)
+    assert sorted(cell for pack in packs for cell in pack.cells) == sorted(study.cells)
+    assert len(packs) > 20 and all(60 < pack.seconds < 300 for pack in packs)
+    assert sum(len({(cell.problem, cell.seed) for cell in pack.cells}) for pack in packs) == 4 * 50
+
+
+@pytest.mark.slow
+def test_a_pack_keeps_its_cells_through_failures_and_a_study_may_switch(tmp_path, slurm):
+    study = Folder.create(tmp_path, env=slurm)
+    study.configure(**GRID, selection=SELECTION, calibration=[1], pack=True)
+    assert study.cells_to_run() == 16 + 1 + 6
+    # One cell fails, and on its first try another gets the job killed.
+    study.inject(
+        """
+        from mixedwood.study.cell_job import CellMaker
+        make = CellMaker.make
+        def sabotage(self, segments, recipe, place, output):
+            print(output, file=open("tried", "a"), flush=True)
+            if output.match("70/1/F2.json"):
+                raise RuntimeError("a bad cell")
+            if output.match("70/1/blend.json") and not os.path.exists("killed"):
+                open("killed", "w").close()
+                os.kill(os.getpid(), 9)
+            make(self, segments, recipe, place, output)
+        CellMaker.make = sabotage
+        """,
+        script="pack.py",
+    )
+    submit = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1", "--retries", "1"]
+    study.run(*submit, fails=True)
+    status = study.run("mixedwood", "status")
+    assert "22 done, 0 running, 0 missing, 1 failed" in status and "RuntimeError: a bad cell" in status
+    repeated = {cell for cell, tries in Counter((tmp_path / "tried").read_text().split()).items() if tries > 1}
+    assert repeated == {"results/cells/all/70/1/F2.json", "results/cells/all/70/1/blend.json"}
+
+    assert study.redone("--config", "pack=false") == {"all/70/1/F2.json"}
+    assert "Nothing to be done" in study.snakemake()
+    packed = study.contents(), study.contents("analyses"), study.contents("selection")
+    study.snakemake("--forceall")  # forced cells have a job each
+    assert (study.contents(), study.contents("analyses"), study.contents("selection")) == packed

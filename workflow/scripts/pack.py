@@ -1,0 +1,16 @@
+"""Make many cells in one process."""
+
+import os
+import sys
+from pathlib import Path
+
+from mixedwood.errors import plain_errors
+from mixedwood.kernel.jit import start_without_blas
+from mixedwood.study.cell_job import start_workers
+from mixedwood.study.pack_job import make_pack
+
+if __name__ == "__main__":  # local Dask workers import this file
+    pack_file, *request = sys.argv[1:]
+    start_without_blas()
+    with plain_errors():
+        make_pack(Path(pack_file), start_workers(os.environ.get("MIXEDWOOD_DASK"), *map(int, request)))
