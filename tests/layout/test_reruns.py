@@ -127,6 +127,8 @@ def test_a_rule_of_the_users_own_can_take_a_cell_or_a_table(study):
     with (study.path / "Snakefile").open("a") as file:
         inputs = "'results/cells/all/20/1/F2.json', 'results/tables/summary.csv'"
         file.write(f"\nrule mine:\n    input: {inputs}\n    output: 'mine.txt'\n    shell: 'cat {{input}} >{{output}}'")
+        file.write("\nrule later:\n    input: targets\n    output: 'later.txt'\n    run: shell('touch {output}')\n")
+    assert study.computed("later") == set() and (study.path / "later.txt").exists()
     assert study.computed("mine") == set() and "Nothing to be done" in study.snakemake("mine")
     study.configure(restrictions=F1)
     assert study.computed("mine") == F2_CELLS and '"max_donors":1' in (study.path / "mine.txt").read_text()

@@ -32,8 +32,7 @@ def surveyed_run():
     if RUN.unread_recordings and jobs_will_run():
         checkpoints.recordings.get()
     with plain_errors():
-        RUN.tidying
-        RUN.costs
+        RUN.check()
     return RUN
 
 
@@ -46,6 +45,8 @@ def save_snapshot():
 
 
 def targets(_wildcards):
+    if IN_A_JOB:  # of a rule of the user's own that waits for the study
+        return SETTINGS.result_files
     return surveyed_run().targets(also_finished=finished_files_matter())
 
 

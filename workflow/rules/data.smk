@@ -42,8 +42,10 @@ rule tidy:
     localrule: True
     conda:
         ENV
+    params:
+        snapshot=SNAPSHOT.folder,
     shell:
-        "run_script tidy.py {SNAPSHOT.folder:q} >{log:q} 2>&1"
+        "run_script tidy.py {params.snapshot:q} >{log:q} 2>&1"
 
 
 rule data_summary:
@@ -56,5 +58,7 @@ rule data_summary:
     localrule: True
     conda:
         ENV
+    params:
+        snapshot=SNAPSHOT.folder,
     shell:
-        "run_script data_summary.py {SNAPSHOT.folder:q} >{log:q} 2>&1"
+        "run_script data_summary.py {params.snapshot:q} >{log:q} 2>&1"

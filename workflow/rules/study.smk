@@ -71,7 +71,9 @@ rule results:
     localrule: True
     conda:
         ENV
+    params:
+        snapshot=SNAPSHOT.folder,
     message:
         "Making tables, figures and the report"
     shell:
-        "run_script results.py {SNAPSHOT.folder:q} >{log:q} 2>&1"
+        "run_script results.py {params.snapshot:q} >{log:q} 2>&1"

@@ -76,6 +76,10 @@ class NewRun(Run):
         of_cells = {name: self.study.cost(cell) for name, cell in examples.items()}
         return of_cells | {str(number): pack.request for number, pack in enumerate(self.packs)}
 
+    def check(self) -> None:
+        """Work out now all that can fail for a cause in the config, the data or the results folder."""
+        _ = self.tidying, self.costs
+
     def _packed(self, cell: Cell) -> PackedCell:
         snapshot, results = self.snapshot, self.config.results
         segments, recipe = str(snapshot.segments_file(cell.dataset)), str(snapshot.recipe_file(cell.recipe))
