@@ -73,6 +73,8 @@ def pack_input(_wildcards):
 
 
 def results_input(_wildcards):
+    if IN_A_JOB:
+        return []
     return unless_right(SETTINGS.result_files) + surveyed_run().cell_files(also_finished=finished_files_matter())
 
 
