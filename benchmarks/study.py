@@ -52,6 +52,7 @@ def run_grid(*overrides):
 def one_seed(study):
     run_grid("forest_sizes=[1]")  # compiles
     start_up = min(run_grid("forest_sizes=[1]")[2])
+    packed_clock, packed_total, _ = run_grid("pack=true")
     clock, total, cells = run_grid()
     literal = literal_seconds(study)
     heading("One seed of the paper's grid", "Part", "Seconds")
@@ -59,6 +60,8 @@ def one_seed(study):
     row(f"CPU: {len(cells)} start-ups of {start_up:.2f} s", figure(start_up * len(cells)))
     row("CPU: Snakemake, tables and report", figure(total - sum(cells)))
     row("On the clock, two cores", figure(clock))
+    row("Packed: CPU in all", f"{figure(packed_total)}, or {figure(total / packed_total)}× less")
+    row("Packed: on the clock", figure(packed_clock))
     row("Literal, two cores", f"{figure(literal / 2)}, or {figure(literal / 2 / clock)}× as long")
 
 
@@ -76,14 +79,23 @@ def bookkeeping(study):
     Path("bare/Snakefile").write_text(BARE.format(jobs=len(study.cells)))
     bare = seconds(lambda: command("bare", "snakemake", "-n"), enough=20)
     dry = seconds(lambda: command(".", "snakemake", "-n", "--config", "results=nothing"), enough=20)
+    packed = seconds(lambda: command(".", "snakemake", "-n", "--config", "results=nothing", "pack=true"))
     copy_first_seed(study)
     snapshot = Snapshot(Path("snapshot"))
     study.save(snapshot)
     snapshot.config_file.write_text(study.config.model_dump_json(exclude_unset=True))
     results = seconds(lambda: command(".", "python", WORKFLOW / "scripts/results.py", snapshot.folder), enough=20)
+    done = seconds(lambda: command(".", "snakemake", "-n"))
     status = seconds(lambda: command(".", "mixedwood", "status"))
     heading(f"All {len(study.cells):,} cells", "Work", "Seconds", "Against the bare dry run")
-    work = {"Bare dry run": bare, "Dry run": dry, "Tables, figures and report": results, "`mixedwood status`": status}
+    work = {
+        "Bare dry run": bare,
+        "Dry run": dry,
+        "Dry run, packed": packed,
+        "Dry run, all done": done,
+        "Tables, figures and report": results,
+        "`mixedwood status`": status,
+    }
     for name, taken in work.items():
         row(name, figure(taken), f"{taken / bare:.1f}×")
 

@@ -18,25 +18,13 @@ from mixedwood.study.cell_job import CellMaker
 from mixedwood.study.config import read_config
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
-from studies import SMALL, Folder, until
+from studies import SMALL, until
 
 pytestmark = pytest.mark.slow
 
 F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
 ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
 F1 = SMALL["restrictions"] | {"F2": {"strategy": "ranked", "max_donors": 1}}
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = Folder.create(tmp_path_factory.mktemp("finished"))
-    folder.snakemake()
-    return folder
-
-
-@pytest.fixture
-def study(finished, tmp_path):
-    return finished.copy(tmp_path / "study")
 
 
 def sync(source, target):

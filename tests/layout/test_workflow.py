@@ -18,18 +18,6 @@ F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
 ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
 
 
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = Folder.create(tmp_path_factory.mktemp("finished"))
-    folder.snakemake()
-    return folder
-
-
-@pytest.fixture
-def study(finished, tmp_path):
-    return finished.copy(tmp_path / "my study")
-
-
 def with_f2(**options):
     return SMALL["restrictions"] | {"F2": SMALL["restrictions"]["F2"] | options}
 
