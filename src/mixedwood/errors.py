@@ -48,4 +48,4 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if not folded:
         return "None is taken here."
     close = get_close_matches(name.casefold(), folded, n=1)
-    return f"Did you mean {folded[close[0]]!r}?" if close else f"Choose from {listing(folded.values())}."
+    return f"Did you mean {folded[close[0]]!r}?" if close else f"Choose from {listing(folded.values(), 20)}."

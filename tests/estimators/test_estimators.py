@@ -190,6 +190,8 @@ def test_subjects_are_routed_through_pipelines_and_searches():
         (lambda: jackknife(X, ["a"] * len(X), subjects), "two classes or more, and there is only 'a'"),
         (lambda: jackknife(X, y, subjects, classes=["b"]), "two classes or more"),
         (lambda: jackknife(X, y, subjects, strategy="ranked", max_alpha=1e-5), "0, or at least 0.001"),
+        (lambda: jackknife(X, y, subjects, hold_out="subject", strategy="lda"), "own cases are needed by 'lda'"),
+        (lambda: jackknife(X, y, hold_out="subject", strategy="global"), "there is only"),
         (lambda: jackknife(X, y[:5]), "inconsistent"),
         (lambda: jackknife(X, y, subjects, strategy="ranked", max_donor=3), "Did you mean 'max_donors'"),
         (lambda: jackknife(X, y, subjects, hold_out="block"), "no blocks"),

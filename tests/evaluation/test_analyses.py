@@ -150,7 +150,7 @@ def test_a_study_of_new_people_with_every_analysis(tmp_path):
     assert shuffled["p_value"].tolist() == [0.05] * 2 and shuffled["shuffled_error"].between(0.4, 0.6).all()
     assert {"calibration.pdf", "importance.png"} <= set(study.files("figures"))
     page = (tmp_path / "results/report.html").read_text()
-    assert "They are left out" in page and "to match the individual forests" in page
+    assert "Left out of the errors" in page and "to match the individual forests" in page
     assert re.search("clearly matter: (O1, C3|C3, O1)\\.", page)
 
     study.configure(**wanted | {"permutations": 30, "importance": False})

@@ -88,7 +88,7 @@ every_pairing = pytest.mark.parametrize(
         pytest.param(name, splitter, id=f"{name}, {title}")
         for name in RESTRICTIONS
         for title, splitter in ALL_SPLITTERS.items()
-        if splitter.leaves_own_cases or not method_named(name).needs_own_cases
+        if splitter.suits(method_named(name))
     ],
 )
 

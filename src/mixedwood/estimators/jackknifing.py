@@ -94,7 +94,7 @@ def jackknife(
         Without it, all cases are one subject's.
     blocks : array-like of shape (n_cases,), optional
         Each case's run, night or stretch of time.
-    hold_out : {"block", "case"}, optional
+    hold_out : {"block", "case", "subject"}, optional
         What one fold holds out. By default a block if there are any.
     classes : sequence, optional
         Picks and orders the classes, as a study's problem does.
@@ -134,6 +134,8 @@ def jackknife(
     """
     method, size = make_method({"strategy": strategy, **options}), as_forest_size(n_estimators)
     splitter = choose_splitter(hold_out, has_blocks=blocks is not None)
+    if not splitter.suits(method):
+        raise InputError(splitter.why_unsuited([str(strategy)]))
     features, y = check_X_y(X, y, **LAYOUT)
     check_classification_targets(y)
     labels, label_of = as_names(y, "y", len(y))

@@ -16,7 +16,7 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
-from mixedwood.errors import InputError, check_known, listing, naming
+from mixedwood.errors import InputError, check_known, naming
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.splitters import choose_splitter
 from mixedwood.io.files import checksum, is_one_of, write_text
@@ -24,7 +24,6 @@ from mixedwood.io.segments_file import load_segments, save_segments
 from mixedwood.parallel.effort import Effort
 from mixedwood.selection.costs import selection_effort
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
-from mixedwood.strategies.base.method import METHODS
 from mixedwood.study.cells import (
     FOREST_DATA,
     AnalysisCell,
@@ -103,19 +102,12 @@ class Study:
     def _choose_methods(self) -> None:
         """Those that can work with what the splitter leaves them."""
         restrictions = self.config.restrictions
-        self.methods = {
-            name: method
-            for name, method in restrictions.items()
-            if self.splitter.leaves_own_cases or not method.needs_own_cases
-        }
-        hold_out = self.splitter.name
+        self.methods = {name: method for name, method in restrictions.items() if self.splitter.suits(method)}
         left_out = [name for name in restrictions if name not in self.methods]
-        cause = f"A person's own cases are needed by {listing(left_out, 100)}, and hold_out {hold_out!r} leaves none."
         if not self.methods or self.config.baseline in left_out:
-            able = [name for name, method in METHODS.items() if not method.needs_own_cases]
-            raise InputError(f"{cause} The strategies {listing(able)} can do without.")
+            raise InputError(self.splitter.why_unsuited(left_out))
         if left_out:
-            self.notes.append(f"{cause} They are left out of the errors and comparisons.")
+            self.notes.append(f"Left out of the errors and comparisons. {self.splitter.why_unsuited(left_out)}")
 
     def _add_method_recipe(self, cell: ForestCell | AnalysisCell, **further: Any) -> None:
         method = self.config.restrictions[cell.restriction]

@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
-from mixedwood.errors import check_known
+from mixedwood.errors import check_known, listing
 from mixedwood.registry import Registry
+from mixedwood.strategies.base.method import METHODS, Method
 
 SPLITTERS: Registry[type["Splitter"]] = Registry(__name__)
 
@@ -36,6 +37,17 @@ class Splitter(ABC):
     @abstractmethod
     def splits(self, cohort: Cohort) -> list[Split]:
         """A case may be held out by any number of them. Raises an InputError if the cohort cannot be split so."""
+
+    def suits(self, method: Method) -> bool:
+        return self.leaves_own_cases or not method.needs_own_cases
+
+    def why_unsuited(self, names: list[str]) -> str:
+        """For the methods of these names."""
+        able = [name for name, method in METHODS.items() if not method.needs_own_cases]
+        return (
+            f"A person's own cases are needed by {listing(names, 100)}, and hold_out {self.name!r} leaves none. "
+            f"The strategies {listing(able)} can do without."
+        )
 
     def folds(self, cohort: Cohort) -> list[Split]:
         """Splits with names, and few enough for each to have models of its own."""
