@@ -3,7 +3,7 @@
 import os
 import random
 import shutil
-from contextlib import chdir, nullcontext
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -14,29 +14,17 @@ from mixedwood.io import checksums
 from mixedwood.parallel.workers import serial
 from mixedwood.report.data_summary import describe_data
 from mixedwood.report.forest_tables import ForestResults
-from mixedwood.study.cell_job import make_cell
+from mixedwood.study.cell_job import CellMaker
 from mixedwood.study.config import read_config
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
-from studies import SMALL, Folder, until
+from studies import SMALL, until
 
 pytestmark = pytest.mark.slow
 
 F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
 ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
 F1 = SMALL["restrictions"] | {"F2": {"strategy": "ranked", "max_donors": 1}}
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = Folder.create(tmp_path_factory.mktemp("finished"))
-    folder.snakemake()
-    return folder
-
-
-@pytest.fixture
-def study(finished, tmp_path):
-    return finished.copy(tmp_path / "study")
 
 
 def sync(source, target):
@@ -127,6 +115,8 @@ def test_a_rule_of_the_users_own_can_take_a_cell_or_a_table(study):
     with (study.path / "Snakefile").open("a") as file:
         inputs = "'results/cells/all/20/1/F2.json', 'results/tables/summary.csv'"
         file.write(f"\nrule mine:\n    input: {inputs}\n    output: 'mine.txt'\n    shell: 'cat {{input}} >{{output}}'")
+        file.write("\nrule later:\n    input: targets\n    output: 'later.txt'\n    run: shell('touch {output}')\n")
+    assert study.computed("later") == set() and (study.path / "later.txt").exists()
     assert study.computed("mine") == set() and "Nothing to be done" in study.snakemake("mine")
     study.configure(restrictions=F1)
     assert study.computed("mine") == F2_CELLS and '"max_donors":1' in (study.path / "mine.txt").read_text()
@@ -160,7 +150,7 @@ def fresh_tables(study, folder):
     fresh.save(snapshot)
     for cell, path in cells.items():
         files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
-        make_cell(*files, cell.place, path, nullcontext(serial))
+        CellMaker(serial).make(*files, cell.place, path)
     ForestResults(fresh, cells, "").write(folder)
     tables = {file.name: file.read_bytes() for file in (folder / "tables").iterdir()}
     return tables | {"data.txt": describe_data(fresh).encode()}, {path.read_bytes() for path in cells.values()}

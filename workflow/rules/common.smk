@@ -3,7 +3,7 @@ from functools import cache
 
 from mixedwood.errors import plain_errors
 from mixedwood.layout import WORKFLOW, shell_prefix
-from mixedwood.layout.run import Run
+from mixedwood.layout.run import Run, cost_name
 from mixedwood.study.cells import AnalysisCell, ForestCell, SelectionCell, log_path
 
 if IN_A_JOB:
@@ -32,7 +32,7 @@ def surveyed_run():
     if RUN.unread_recordings and jobs_will_run():
         checkpoints.recordings.get()
     with plain_errors():
-        RUN.tidying
+        RUN.check()
     return RUN
 
 
@@ -45,6 +45,8 @@ def save_snapshot():
 
 
 def targets(_wildcards):
+    if IN_A_JOB:  # of a rule of the user's own that waits for the study
+        return SETTINGS.result_files
     return surveyed_run().targets(also_finished=finished_files_matter())
 
 
@@ -66,7 +68,13 @@ def tidy_input(_wildcards):
     return [RUN.claimed]
 
 
+def pack_input(_wildcards):
+    return unless_right([RUN.pack_done])
+
+
 def results_input(_wildcards):
+    if IN_A_JOB:
+        return []
     return unless_right(SETTINGS.result_files) + surveyed_run().cell_files(also_finished=finished_files_matter())
 
 

@@ -16,7 +16,7 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
-from mixedwood.errors import InputError, check_known, listing, naming
+from mixedwood.errors import InputError, check_known, naming
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.splitters import choose_splitter
 from mixedwood.io.files import checksum, is_one_of, write_text
@@ -24,7 +24,6 @@ from mixedwood.io.segments_file import load_segments, save_segments
 from mixedwood.parallel.effort import Effort
 from mixedwood.selection.costs import selection_effort
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
-from mixedwood.strategies.base.method import METHODS
 from mixedwood.study.cells import (
     FOREST_DATA,
     AnalysisCell,
@@ -103,19 +102,12 @@ class Study:
     def _choose_methods(self) -> None:
         """Those that can work with what the splitter leaves them."""
         restrictions = self.config.restrictions
-        self.methods = {
-            name: method
-            for name, method in restrictions.items()
-            if self.splitter.leaves_own_cases or not method.needs_own_cases
-        }
-        hold_out = self.splitter.name
+        self.methods = {name: method for name, method in restrictions.items() if self.splitter.suits(method)}
         left_out = [name for name in restrictions if name not in self.methods]
-        cause = f"A person's own cases are needed by {listing(left_out, 100)}, and hold_out {hold_out!r} leaves none."
         if not self.methods or self.config.baseline in left_out:
-            able = [name for name, method in METHODS.items() if not method.needs_own_cases]
-            raise InputError(f"{cause} The strategies {listing(able)} can do without.")
+            raise InputError(self.splitter.why_unsuited(left_out))
         if left_out:
-            self.notes.append(f"{cause} They are left out of the errors and comparisons.")
+            self.notes.append(f"Left out of the errors and comparisons. {self.splitter.why_unsuited(left_out)}")
 
     def _add_method_recipe(self, cell: ForestCell | AnalysisCell, **further: Any) -> None:
         method = self.config.restrictions[cell.restriction]
@@ -211,10 +203,17 @@ class Study:
                 return self._analyses[cell.analysis].effort(cohort, method, self.splitter, names) + writing_the_cell
             return method.effort(cohort, splits) + writing_the_cell
 
-    def cost(self, cell: Cell) -> Cost:
+    def effort(self, cell: Cell) -> Effort:
         if cell.recipe not in self._efforts:
             self._efforts[cell.recipe] = self._effort(cell)
-        return Cost.of(self._efforts[cell.recipe], (cell.place | self.recipes[cell.recipe]).get("forest_size", 0))
+        return self._efforts[cell.recipe]
+
+    def forest_size(self, cell: Cell) -> int:
+        """An analysis has it in its recipe, and a cell with no trees has 0."""
+        return cell.place.get("forest_size") or self.recipes[cell.recipe].get("forest_size", 0)
+
+    def cost(self, cell: Cell) -> Cost:
+        return Cost.of(self.effort(cell), self.forest_size(cell))
 
     def key(self, cell: Cell) -> str:
         return cell_key(self.recipes[cell.recipe], cell.place)
@@ -229,7 +228,7 @@ class Study:
     @property
     def settings(self) -> dict[str, Any]:
         """The config, less the keys that only say who does the work."""
-        return self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask"})
+        return self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask", "pack"})
 
     @cached_property
     def fingerprint(self) -> str:
