@@ -152,7 +152,8 @@ def test_windows_that_cannot_be_used_are_accounted_for():
     assert found.notes[5].startswith("Windows overlap")
 
 
-def test_all_channels_are_the_eeg_that_every_recording_has_sound():
+def test_all_channels_are_the_eeg_that_every_recording_has_sound(tmp_path):
+    (tmp_path / "a_raw.fif").unlink()
     save_fif(noise_raw(["EEG T3-REF", "O1", "Cz", "Pz", "Fz", "HEOG", "STI 014"]), "p_raw.fif")
     other = noise_raw(["Cz", "O1..", "T7", "Pz", "C4"])
     other.info["bads"] = ["Pz"]

@@ -82,3 +82,8 @@ def cell_of(wildcards):
     if "analysis" in wildcards.keys():
         return AnalysisCell(**wildcards)
     return (SelectionCell if "protocol" in wildcards.keys() else ForestCell)(**wildcards)
+
+
+def recording_request(wildcards, resource):
+    job = json.loads(SNAPSHOT.recording_job_file(wildcards.checksum).read_bytes())
+    return job["request"][resource]

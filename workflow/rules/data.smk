@@ -1,8 +1,3 @@
-def recording_request(wildcards, resource):
-    job = json.loads(SNAPSHOT.recording_job_file(wildcards.checksum).read_bytes())
-    return job["request"][resource]
-
-
 # The output is named by the content of the recording's files, so it needs no input to be made again.
 rule recording:
     output:
