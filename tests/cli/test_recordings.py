@@ -100,6 +100,7 @@ def test_what_cannot_be_predicted_is_refused(model, capsys):
     command += ["--subject", "s01"]
     for file in ("new.fif", "new-eve.fif", "model.npz"):
         assert "is an input" in refused(capsys, *command, "-o", file)
+    assert "at least one sample" in refused(capsys, *command, "--step", "0")
     assert "has no marker 'go'" in refused(capsys, *command, "--markers", "go")
     save_fif(noise_raw(rate=100), "new.fif")
     assert "at 100 Hz, and the model's features were made at 125 Hz" in refused(capsys, *command)

@@ -5,7 +5,7 @@ import re
 import mne
 import numpy as np
 import pytest
-from raw_files import noise_raw, read, save_fif
+from raw_files import noise_raw, read, save_fif, write_edf
 from scipy.signal import filtfilt, freqz, iirnotch, welch
 
 from mixedwood.data.feature_names import Feature
@@ -106,6 +106,11 @@ def test_the_band_pass_and_the_reference_agree_with_mne(raw, reference):
     found = read(MARKED, window=[0, 1], band_pass=[1, 30], reference=reference, **SAMPLES)
     cleaned = raw.set_eeg_reference(reference).filter(1, 30, method="iir").pick(["T3", "O1"])
     assert found.features == pytest.approx(epochs_of(cleaned, 0, 1).reshape(7, -1), abs=1e-4)
+
+
+def test_a_channel_counts_once_in_the_average_under_whatever_name():
+    write_edf()
+    assert np.array_equal(read(reference="average").features, read(channels=["T7", "O1"], reference="average").features)
 
 
 def test_the_notch_agrees_with_scipy(raw):

@@ -19,8 +19,8 @@ def job_request(contents: Contents, data: Extraction, features: int, stored_byte
     reading = 3 * 8 * min(channels * contents.seconds * fastest, READ_VALUES)
     copies = 3 + max(one.copies() for one in feature_sets(data))
     batch = copies * 8 * channels * min(contents.seconds * data.rate, 1.5 * BATCH_SAMPLES)  # with its margins
-    # In single precision: all segments' features, those that are kept, and a copy on its way to the disk.
-    output = 3 * 4 * features * contents.seconds / data.segment_seconds
+    # In single precision: all segments' features, and a copy of those that are kept.
+    output = 2 * 4 * features * contents.seconds / data.segment_seconds
     return {
         "mem_mb": math.ceil(START_MEGABYTES + (contents.memory + reading + batch + output) / 1e6),
         "runtime": math.ceil(START_MINUTES + stored_bytes / BYTES_A_MINUTE),

@@ -49,8 +49,8 @@ def _score_markers(signals: Signals, markers: list[str], placing: Placing, data:
 def _place(signals: Signals, usual_markers: list[str], placing: Placing, data: Recordings) -> tuple[Scoring, Cuts, str]:
     """Also says how, in words."""
     from_onset = data.model_copy(update={"window": [0, data.segment_seconds]})
-    if placing.step:
-        if placing.step < 1 / data.rate:
+    if placing.step is not None:
+        if not 1 / data.rate <= placing.step < np.inf:
             raise InputError(f"--step should be at least one sample, {1 / data.rate:g} s.")
         scoring = _score_whole(signals, placing, data)
         onsets = np.arange(0, signals.pieces[-1].end - data.segment_seconds + 1e-6, placing.step)

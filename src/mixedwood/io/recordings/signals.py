@@ -57,8 +57,12 @@ class Signals:
 
     def read(self, channels: list[int], start: int, stop: int) -> np.ndarray:
         """(channels, stop - start) microvolts, of these of the wanted channels, which have one rate."""
+        picks = [self._copies[at][0] for at in channels]
+        distinct = list(dict.fromkeys(picks))  # two names may stand for one channel, and MNE reads none twice
         with self.reading(self.path):
-            samples = self.reader.microvolts([self._copies[at][0] for at in channels], start, stop)
+            samples = self.reader.microvolts(distinct, start, stop)
+            if distinct != picks:
+                samples = samples[[distinct.index(pick) for pick in picks]]
             for row, at in zip(samples, channels, strict=True):
                 for copy in self._copies[at][1:]:
                     if not np.array_equal(row, self.reader.microvolts([copy], start, stop)[0], equal_nan=True):
