@@ -26,7 +26,7 @@ COUNTS, TREES = [0, 1, 2, 4, 8], 300
 
 
 def curve(cohort, name, seed, trees=TREES):
-    results = Calibration(cases_per_class=COUNTS).run(Task(cohort, trees, seed), METHODS[name](), ByBlock(), [])
+    results = Calibration(cases_per_class=COUNTS).run(Task(cohort, trees, seed), METHODS[name](), ByBlock())
     return pd.Series(np.sum(results["errors"], axis=1) / np.sum(results["cases"], axis=1), results["cases_per_class"])
 
 
@@ -111,7 +111,7 @@ def false_signals(studies=200):
         for seed in range(studies):
             cohort, method = blocks_of(design, seed), METHODS[name]()
             real, shuffled = (
-                Permutation(seed=1).run(Task(cohort, 20, cell), method, ByBlock(), []) for cell in (0, seed + 1)
+                Permutation(seed=1).run(Task(cohort, 20, cell), method, ByBlock()) for cell in (0, seed + 1)
             )
             by_shuffles.append(
                 p_values(np.array(real["balanced_accuracy"][0]), np.array(shuffled["balanced_accuracy"][:19])) <= LEVEL

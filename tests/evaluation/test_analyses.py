@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from mixedwood import jackknife
+from mixedwood.data.validation import validate
 from mixedwood.evaluation.analyses.calibration import Calibration
 from mixedwood.evaluation.analyses.importance import Importance, feature_groups
 from mixedwood.evaluation.splitters.block import ByBlock
@@ -18,6 +19,8 @@ from mixedwood.evaluation.splitters.case import ByCase
 from mixedwood.forest.task import Task
 from mixedwood.report.analyses import calibration, importance
 from mixedwood.strategies.base.options import make_method
+from mixedwood.study.config import Config
+from mixedwood.study.study import Study
 from studies import Folder
 
 PLANTED = ["O1_10Hz", "O1_11Hz", "C3_20Hz"]
@@ -35,7 +38,7 @@ def planted_table(seed=0, subjects=12):
 
 def importances(table, name):
     task = Task(samples.cohort_of(table), 100, 1)
-    return importance._table(Importance().run(task, make_method({"strategy": name}), ByBlock(), list(table)[3:]))
+    return importance._table(Importance().run(task, make_method({"strategy": name}), ByBlock()))
 
 
 @pytest.mark.parametrize("base", [ByBlock(), ByCase()], ids=["block", "case"])
@@ -58,8 +61,7 @@ def test_calibration_draws_are_nested_seeded_and_never_held_out(base):
 def test_a_point_of_the_curve_does_not_depend_on_the_others(name):
     cohort, method = samples.cohort(sizes=[24] * 4, blocks=6), make_method({"strategy": name})
     whole, alone = (
-        Calibration(cases_per_class=some).run(Task(cohort, 20, 1), method, ByBlock(), [])
-        for some in ([0, 1, 2, 3], [2])
+        Calibration(cases_per_class=some).run(Task(cohort, 20, 1), method, ByBlock()) for some in ([0, 1, 2, 3], [2])
     )
     assert whole["errors"][whole["cases_per_class"].index("2")] == alone["errors"][0]
     assert ("0" in whole["cases_per_class"]) == (name == "ensemble")
@@ -103,12 +105,17 @@ def test_a_covariance_belongs_to_both_its_channels():
 
 
 @pytest.mark.slow
-def test_importance_finds_the_flash_frequencies_at_the_back_of_the_head(public_data):
-    found = importances(pd.read_csv(public_data / "suite/ssvep_exo.csv"), "ensemble").sort_values(
-        "brier_rise", ascending=False
-    )
-    assert set(found.query("group == 'band'")["band"][:3]) == {"13Hz", "17Hz", "21Hz"}
-    assert found.query("group == 'channel'")["channel"].iloc[0] in ("Oz", "O1", "O2")
+def test_importance_finds_the_flash_frequencies_at_the_back_of_the_head(public_data, tmp_path, monkeypatch):
+    """Among every frequency from 5 to 24 Hz, in the spectra of the raw recordings."""
+    monkeypatch.chdir(tmp_path)
+    data = {"recordings": public_data / "ssvep/manifest.csv", "channels": "all", "window": [1, 5], "order": 60}
+    grid = {"forest_sizes": [1], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
+    cohort = Study(validate(Config, {"data": data | {"frequencies": list(range(5, 25))}, **grid})).cohort("all")
+    found = importance._table(Importance().run(Task(cohort, 100, 1), make_method({"strategy": "ensemble"}), ByBlock()))
+    found = found.sort_values("brier_rise", ascending=False)
+    bands = found.query("group == 'band'")[:3]
+    assert set(bands["band"]) == {"13Hz", "17Hz", "21Hz"} and (bands["p_value"] < 0.05).all()
+    assert found.query("group == 'channel'")["channel"].iloc[0] in ("Oz", "O1", "O2", "POz")
 
 
 @pytest.mark.slow
@@ -149,6 +156,7 @@ def test_a_study_of_new_people_with_every_analysis(tmp_path):
     shuffled = study.table("permutation").loc[lambda rows: rows["subject"].fillna("") == ""]
     assert shuffled["p_value"].tolist() == [0.05] * 2 and shuffled["shuffled_error"].between(0.4, 0.6).all()
     assert {"calibration.pdf", "importance.png"} <= set(study.files("figures"))
+    assert b"Left out of the errors" in study.contents("tables")["data.txt"]
     page = (tmp_path / "results/report.html").read_text()
     assert "Left out of the errors" in page and "to match the individual forests" in page
     assert re.search("clearly matter: (O1, C3|C3, O1)\\.", page)

@@ -86,7 +86,7 @@ def test_the_permutation_test_keeps_its_level_on_drifting_noise(design):
     for seed in range(40):
         cohort = drifting_noise(seed, design)
         real, shuffled = (
-            Permutation(seed=1).run(Task(cohort, 15, cell), Individual(), ByBlock(), []) for cell in (0, seed + 1)
+            Permutation(seed=1).run(Task(cohort, 15, cell), Individual(), ByBlock()) for cell in (0, seed + 1)
         )
         found.append(p_values(np.array(real["balanced_accuracy"][0]), np.array(shuffled["balanced_accuracy"])))
     of_subjects = np.array(found)[:, 1:]

@@ -19,10 +19,6 @@ class Mixture(NamedTuple):
     classes: int
     scale: Scale | None = None  # the subject's, if some of the forests see aligned features
 
-    def renamed(self, prefix: str) -> "Mixture":
-        forests = {prefix + name: forest for name, forest in self.forests.items()}
-        return self._replace(forests=forests, weights={prefix + name: weight for name, weight in self.weights.items()})
-
     def _poll_rows(self, features: np.ndarray) -> np.ndarray:
         if self.scale is not None:
             features = align(self.scale, features)  # this only adds columns, so plain forests can read it too

@@ -48,7 +48,8 @@ def _problem_notes(study: Study, problem: str) -> Iterator[str]:
     if len(few := counts.index[counts.sum(axis=1) < FEW_CASES]):
         yield f"kept, though with under {FEW_CASES} cases: {listing(few, 1000)}."
     own_counts = counts.to_numpy()
-    for split in study.splits(problem):
+    # That a new person has no cases at all needs no note.
+    for split in study.splits(problem) if study.splitter.leaves_own_cases else []:
         labels = cohort.labels[cohort.span(split.subject)]
         held_out, times = np.unique(labels[split.held_out], return_counts=True)
         for label in held_out[times == own_counts[split.subject, held_out]]:
@@ -77,6 +78,7 @@ def describe_data(study: Study) -> str:
     sections = []
     if study.problems:
         notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
+        notes += study.notes
         sections.append(
             [*_describe("Segments", study.segments), f"One {study.splitter.name} is held out at a time.", *notes]
         )

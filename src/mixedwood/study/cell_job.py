@@ -36,7 +36,7 @@ def analysis_results(segments: Segments, recipe: dict, workers: Workers, seed: i
     analysis = ANALYSES[recipe["analysis"]["name"]](**recipe["analysis"]["settings"])
     task = Task(Cohort.of(segments, recipe["classes"]), recipe["forest_size"], seed, workers)
     method, splitter = method_of(recipe["restriction"]), SPLITTERS[recipe["hold_out"]]()
-    return {"analysis": analysis.run(task, method, splitter, segments.feature_names.tolist())}
+    return {"analysis": analysis.run(task, method, splitter)}
 
 
 def selection_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:

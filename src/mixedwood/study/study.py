@@ -124,7 +124,7 @@ class Study:
         methods = self.config.restrictions if analysis.gives_own_cases else self.methods
         for problem in self.problems:
             with naming(analysis.name):
-                analysis.check(self.cohort(problem), self.splitter, self.segments.feature_names.tolist())
+                analysis.check(self.cohort(problem), self.splitter)
             for name, method in methods.items():
                 cells = [AnalysisCell(analysis.name, problem, seed, name) for seed in seeds]
                 self.cells += cells
@@ -199,8 +199,7 @@ class Study:
         method = self.config.restrictions[cell.restriction]
         with naming(f"restrictions.{cell.restriction}"):
             if isinstance(cell, AnalysisCell):
-                names = self.segments.feature_names.tolist()
-                return self._analyses[cell.analysis].effort(cohort, method, self.splitter, names) + writing_the_cell
+                return self._analyses[cell.analysis].effort(cohort, method, self.splitter) + writing_the_cell
             return method.effort(cohort, splits) + writing_the_cell
 
     def effort(self, cell: Cell) -> Effort:

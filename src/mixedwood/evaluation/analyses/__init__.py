@@ -31,12 +31,12 @@ class Analysis(ABC):
         """The one of the study's that it runs at."""
         return max(sizes)
 
-    def check(self, cohort: Cohort, splitter: Splitter, feature_names: Sequence[str]) -> None:  # noqa: B027
+    def check(self, cohort: Cohort, splitter: Splitter) -> None:  # noqa: B027
         """Raise an InputError if it cannot be done on this data."""
 
     @abstractmethod
-    def run(self, task: Task, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> dict[str, Any]:
+    def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
         """The results of the cell with the task's seed, as JSON."""
 
     @abstractmethod
-    def effort(self, cohort: Cohort, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> Effort: ...
+    def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort: ...

@@ -34,11 +34,11 @@ class Calibration(Analysis):
             splits["all"] = base.folds(cohort)
         return splits
 
-    def check(self, cohort: Cohort, splitter: Splitter, feature_names: Sequence[str]) -> None:
+    def check(self, cohort: Cohort, splitter: Splitter) -> None:
         if not splitter.leaves_own_cases:
             choose_splitter(None, cohort.has_blocks).folds(cohort)
 
-    def run(self, task: Task, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> dict[str, Any]:
+    def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
         cohort = task.cohort
         by_count = self._splits(cohort, method, splitter, task.seed)
         splits = [split for some in by_count.values() for split in some]
@@ -56,6 +56,6 @@ class Calibration(Analysis):
             "errors": errors.tolist(),
         }
 
-    def effort(self, cohort: Cohort, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> Effort:
+    def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
         splits = [split for some in self._splits(cohort, method, splitter, 0).values() for split in some]
         return method.effort(cohort, splits)

@@ -92,11 +92,12 @@ class Importance(Analysis):
     def forest_size(self, sizes: Sequence[int]) -> int:
         return min(max(sizes), MOST_TREES)
 
-    def check(self, cohort: Cohort, splitter: Splitter, feature_names: Sequence[str]) -> None:
-        feature_groups(feature_names)
+    def check(self, cohort: Cohort, splitter: Splitter) -> None:
+        feature_groups(cohort.feature_names)
 
-    def run(self, task: Task, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> dict[str, Any]:
-        cohort, groups, folds = task.cohort, feature_groups(feature_names), splitter.folds(task.cohort)
+    def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
+        cohort = task.cohort
+        groups, folds = feature_groups(cohort.feature_names), splitter.folds(cohort)
         with_none_spoilt = [FeatureGroup("", "", []), *groups]
         cases = np.zeros(len(cohort.subjects), int)
         losses = np.zeros((2, len(with_none_spoilt), len(cohort.subjects)))
@@ -119,10 +120,10 @@ class Importance(Analysis):
             "error_rise": rises[1].round(6).tolist(),
         }
 
-    def effort(self, cohort: Cohort, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> Effort:
+    def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
         folds = splitter.folds(cohort)
         fitting = method.effort(cohort, folds)
-        rows = REPEATS * len(cohort.labels) * len(feature_groups(feature_names))
+        rows = REPEATS * len(cohort.labels) * len(feature_groups(cohort.feature_names))
         voting = Effort(seconds=rows * (3e-6 + 5e-8 * cohort.features.shape[1]), bytes=80 * VALUES_AT_ONCE)
         if method.uses_trees:  # as if every forest were grown on everyone
             voting += Effort(

@@ -79,7 +79,7 @@ class Permutation(Analysis):
     def cells_for(shuffles: int) -> list[int]:
         return list(range(1 + math.ceil(shuffles / SHUFFLES_A_CELL)))
 
-    def run(self, task: Task, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> dict[str, Any]:
+    def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
         cohort, splits = task.cohort, splitter.splits(task.cohort)
         labellings = [cohort.labels]
         if task.seed:
@@ -91,7 +91,7 @@ class Permutation(Analysis):
         scores = np.array([_scores(one, method, splits) for one in tasks]).round(10)
         return {"subjects": cohort.subjects, "error": scores[:, 0].tolist(), "balanced_accuracy": scores[:, 1].tolist()}
 
-    def effort(self, cohort: Cohort, method: Method, splitter: Splitter, feature_names: Sequence[str]) -> Effort:
+    def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
         once = method.effort(cohort, splitter.splits(cohort))
         return replace(
             once, seconds=SHUFFLES_A_CELL * once.seconds, seconds_per_tree=SHUFFLES_A_CELL * once.seconds_per_tree

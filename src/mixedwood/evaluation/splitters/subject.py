@@ -14,6 +14,3 @@ class BySubject(Splitter):
         if len(cohort.subjects) < 2:
             raise InputError(f"hold_out is 'subject', but there is only {listing(cohort.subjects)} to learn from.")
         return [leave_subject_out(cohort, subject) for subject in cohort.everyone]
-
-    def describe(self, cohort: Cohort, split: Split) -> str:
-        return "all the cases"

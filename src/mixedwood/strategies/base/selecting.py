@@ -11,7 +11,6 @@ from mixedwood.data.splits import Split
 from mixedwood.data.validation import Count, validate
 from mixedwood.errors import check_known
 from mixedwood.forest.task import Task
-from mixedwood.io.files import checksum
 from mixedwood.kernel.draws import generator
 from mixedwood.parallel.effort import Effort
 from mixedwood.selection.costs import rosa_seconds
@@ -74,17 +73,12 @@ class Selecting(Wrapper):
         subjects = [split.subject for split in splits]
         return share_splits(task.workers, self._predict_some, without_workers, splits, subjects)
 
-    def _with_columns(self, model: Model, columns: np.ndarray) -> Model:
-        if model.mixture:  # forests of one name now differ, where their columns do
-            model = replace(model, mixture=model.mixture.renamed(prefix=checksum(columns.tolist())))
-        return replace(model, columns=columns)
-
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         models = []
         for split in splits:
             columns = self._columns_for(task, split)
             [model] = self.inner.fit(self._narrow(task, columns), [split])
-            models.append(self._with_columns(model, columns))
+            models.append(replace(model, columns=columns))
         return models
 
     def fit_newcomer(self, task: Task) -> Model | None:
@@ -92,7 +86,7 @@ class Selecting(Wrapper):
             return None
         columns = self._columns(task.cohort, task.cohort.cases(task.cohort.everyone), task.seed)
         model = self.inner.fit_newcomer(self._narrow(task, columns))
-        return model and self._with_columns(model, columns)
+        return model and replace(model, columns=columns)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         narrow = replace(cohort, features=cohort.features[:, : self.selection.n_features_to_select], feature_names=())
