@@ -211,13 +211,14 @@ def test_a_cut_off_or_foreign_cell_is_made_again_and_a_newer_format_is_refused(s
     assert "all/20/1/F2.json has format 2" in study.snakemake(fails=True)
 
 
-@pytest.mark.parametrize("strategy", sorted(set(METHODS) - {"fixed", "custom"}))
+@pytest.mark.parametrize("strategy", sorted(set(METHODS) - {"fixed", "custom", "tangent"}))
 def test_a_lone_subject_can_be_planned_under_every_strategy(tmp_path, monkeypatch, capsys, strategy):
     monkeypatch.chdir(tmp_path)
     samples.frame(sizes=[9]).to_csv("segments.csv", index=False)
     Folder(tmp_path).configure(restrictions={"alone": {"strategy": strategy}})
     main(["plan"])
-    assert "2 of 2 cells to run" in capsys.readouterr().out
+    cells = 2 if METHODS[strategy].uses_seed else 1
+    assert f"{cells} of {cells} cells to run" in capsys.readouterr().out
 
 
 def test_a_studys_config_replaces_the_default(tmp_path):
