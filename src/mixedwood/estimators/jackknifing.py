@@ -54,17 +54,19 @@ def _progress_bar(workers: Workers, shown: bool) -> Iterator[Workers]:
 
 def _tabulate(cohort: Cohort, outcome: Outcome, subjects: list[Any], classes: list[Any]) -> pd.DataFrame:
     """`subjects` and `classes` are the caller's own values. The index is the cases' rows in X."""
-    folds = pd.DataFrame({"subject": [subjects[split.subject] for split in outcome.splits]})
-    donors = [tuple(subjects[one] for one in choice.donors) if choice else None for choice in outcome.choices]
-    folds["donors"] = pd.Series(donors, dtype=object)
-    folds["alpha"] = [choice.alpha if choice else np.nan for choice in outcome.choices]
-    folds["inner_error"] = [choice.inner_error if choice else np.nan for choice in outcome.choices]
-    table = folds.iloc[outcome.fold].set_axis(cohort.rows[outcome.case])
-    labels, values = cohort.labels[outcome.case], pd.Index(classes)
-    table.insert(1, "label", values[labels])
-    table.insert(2, "predicted", values[outcome.predicted])
-    table.insert(3, "error", outcome.predicted != labels)
-    table[[f"votes_{name}" for name in cohort.classes]] = outcome.votes
+    choices, labels, values = outcome.choices, cohort.labels[outcome.case], pd.Index(classes)
+    donors = [tuple(subjects[one] for one in choice.donors) if choice else None for choice in choices]
+    columns = {
+        "subject": pd.Index(subjects)[cohort.subject_of_case[outcome.case]],
+        "label": values[labels],
+        "predicted": values[outcome.predicted],
+        "error": outcome.predicted != labels,
+        "donors": pd.Series(donors, dtype=object).to_numpy()[outcome.fold],
+        "alpha": np.array([choice.alpha if choice else np.nan for choice in choices])[outcome.fold],
+        "inner_error": np.array([choice.inner_error if choice else np.nan for choice in choices])[outcome.fold],
+    }
+    votes = {f"votes_{name}": column for name, column in zip(cohort.classes, outcome.votes.T, strict=True)}
+    table = pd.DataFrame(columns | votes, index=cohort.rows[outcome.case])
     return table.sort_index(kind="stable")
 
 

@@ -13,7 +13,7 @@ from mixedwood.forest.forests import Forests
 from mixedwood.forest.identity import EACH_CASE, PLAIN, ForestId
 from mixedwood.forest.task import Task
 from mixedwood.kernel.deciding import decide
-from mixedwood.kernel.voting import tally
+from mixedwood.kernel.voting import tally, tally_split
 from mixedwood.parallel.workers import Workers, serial, share_out
 
 # Forests of one pool are tallied together, up to about this many counts, so that the ballots are read once from memory.
@@ -28,10 +28,7 @@ class OwnForest(NamedTuple):
 
     def votes(self) -> tuple[np.ndarray, np.ndarray]:
         """Its out-of-bag votes, (classes, cases) with 0 for the unseen, and those on the held-out cases."""
-        votes = tally(self.ballots, self.members)[0]
-        held_out = votes.take(self.split.held_out, axis=1)
-        votes[:, self.split.unseen] = 0
-        return votes, held_out
+        return tally_split(self.ballots, self.members, self.split.held_out, self.split.unseen)
 
 
 def error_rates(cohort: Cohort, predicted: np.ndarray) -> np.ndarray:

@@ -95,3 +95,21 @@ def tally(ballots: np.ndarray, chosen: np.ndarray) -> np.ndarray:
             for at in range(classes * cases):
                 counts[at] += count_bits(source[at] & trees)
     return votes.reshape(len(chosen), classes, cases)
+
+
+@entry
+def tally_split(
+    ballots: np.ndarray, members: np.ndarray, held_out: np.ndarray, unseen: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """One forest's votes, (classes, cases) with 0 for the unseen cases, and those on the held-out ones.
+
+    NumPy's indexing would take longer than the counting, and a cell does this for hundreds of splits.
+    """
+    votes = tally(ballots, members)[0]
+    held_out_votes = np.empty((len(votes), len(held_out)), votes.dtype)
+    for label in range(len(votes)):
+        for position, case in enumerate(held_out):
+            held_out_votes[label, position] = votes[label, case]
+        for case in unseen:
+            votes[label, case] = 0
+    return votes, held_out_votes
