@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from timing import seconds
 
+from mixedwood.strategies import Mixing
 from mixedwood.strategies.base.search import Recipient
 
 TREES = 100
@@ -17,6 +18,8 @@ TREES = 100
 
 def _donor_sets(cohort, strategy, subject, rng):
     """The sets that a fold tries. Which subjects they hold hardly changes the cost, so their order is random."""
+    if not isinstance(strategy, Mixing):
+        return
     others = {name: one for one, name in enumerate(cohort.subjects) if one != subject}
     proposals = strategy.propose(Recipient(others, lambda *_: rng.permutation(list(others.values())).tolist()))
     sets = next(proposals)

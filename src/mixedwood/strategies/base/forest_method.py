@@ -33,10 +33,12 @@ class Mix(NamedTuple):
 
     @property
     def own_weight(self) -> np.int64:
-        return np.int64(self.own_share * (sum(self.donor_forests.values()) or 1))
+        return np.int64(self.own_share * sum(self.donor_forests.values()) if self.donor_share else 1)
 
     def held_out_votes(self) -> np.ndarray:
         """(held-out cases, classes), as whole numbers."""
+        if not self.donor_share:
+            return self.own_votes.T
         return (self.own_weight * self.own_votes + np.int64(self.donor_share) * self.donor_votes).T
 
 
