@@ -138,3 +138,9 @@ def read_cell(path: Path | str, skip: Collection[str] = ()) -> dict[str, Any]:
     if not any(parts.keys() >= wanted for wanted in (FOREST_PARTS, SELECTION_PARTS, ANALYSIS_PARTS)):
         raise DamagedCell(f"The cell {path} lacks some of its parts.")
     return content
+
+
+def read_key(path: Path | str) -> str:
+    """The `cell_key` of the cell in this file."""
+    content = read_cell(path, skip=("folds", "cases"))
+    return cell_key(content["recipe"], content["place"])

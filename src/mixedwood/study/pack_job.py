@@ -10,7 +10,7 @@ from mixedwood.errors import InputError, listing
 from mixedwood.forest.shared_forests import SharedForests
 from mixedwood.parallel.workers import Workers
 from mixedwood.study.cell_job import CellMaker
-from mixedwood.study.cells import cell_key, read_cell
+from mixedwood.study.cells import read_key
 from mixedwood.study.job_log import FINISHED, announce
 
 
@@ -25,10 +25,9 @@ class PackedCell(NamedTuple):
     def is_done(self) -> bool:
         """An earlier try of this job may have made it."""
         try:
-            content = read_cell(self.output, skip=("folds", "cases"))
+            return read_key(self.output) == self.key
         except InputError:
             return False
-        return cell_key(content["recipe"], content["place"]) == self.key
 
 
 def _make(maker: CellMaker, cell: PackedCell) -> bool:

@@ -5,16 +5,11 @@ Snakemake, `plan`, `status` and `partial` all ask this one survey, so they canno
 
 from pathlib import Path
 
-from mixedwood.study.cells import Cell, DamagedCell, cell_key, cells_on_disk, read_cell
+from mixedwood.study.cells import Cell, DamagedCell, cells_on_disk, read_key
 from mixedwood.study.study import Study
 
 # Under the results folder: what belongs to another config or other data, and would cost time to make again.
 SUPERSEDED = "superseded"
-
-
-def _key_of(path: Path) -> str:
-    content = read_cell(path, skip=("folds", "cases"))
-    return cell_key(content["recipe"], content["place"])
 
 
 class Survey:
@@ -47,7 +42,7 @@ class Survey:
         study, grid, in_place = self.study, set(self.study.cells), {}
         for cell, path in cells_on_disk(study.results, ".json"):
             try:
-                key = _key_of(path)
+                key = read_key(path)
             except DamagedCell as error:
                 if cell in grid:  # any other may be a file of the user's own
                     self.damaged[cell] = str(error)
@@ -65,7 +60,7 @@ class Survey:
         key = self.study.key(cell)
         path = self.superseded_path(key)
         try:
-            return path if path.exists() and _key_of(path) == key else None
+            return path if path.exists() and read_key(path) == key else None
         except DamagedCell:
             return None
 
