@@ -59,16 +59,23 @@ def midpoint(lower: float, upper: float) -> float:
 
 
 @inner
-def _count_classes(members: np.ndarray, totals: np.ndarray) -> tuple[int, int]:
-    """Fill `totals`; give the node's weight and how many classes it has."""
-    totals[:] = 0
-    for member in members:
-        totals[np.uint64((member & CLASS) >> CLASS_SHIFT)] += member & COPIES
-    weight, classes = 0, 0
-    for total in totals:
-        weight += total
-        classes += total > 0
-    return weight, classes
+def _class_of(member: np.uint32) -> int:
+    return (member & CLASS) >> CLASS_SHIFT
+
+
+@inner
+def _count_classes(members: np.ndarray, scratch: Scratch) -> tuple[int, int]:
+    """Fill in the node's labels and totals; give its weight and how many classes it has."""
+    place, previous, weight = np.uint64(0), _class_of(members[0]), 0
+    # A running sum, since adding to a total in memory would make each member wait for the one before.
+    for row in range(len(members)):
+        label = _class_of(members[row])
+        place += np.uint64(label != previous)
+        weight += members[row] & COPIES
+        scratch.labels[place], scratch.totals[place], previous = label, weight, label
+    for later in range(np.int64(place), 0, -1):
+        scratch.totals[later] -= scratch.totals[later - 1]
+    return weight, np.int64(place) + 1
 
 
 @inner
@@ -85,57 +92,65 @@ def _majority(totals: np.ndarray, key: np.uint64) -> int:
 
 
 @inner
-def _partition(members: np.ndarray, ranks: np.ndarray, below: int) -> np.int64:
-    """Move the members of rank `below` or less to the front, without branching; give their number."""
-    left = np.uint64(0)
+def _partition(members: np.ndarray, ranks: np.ndarray, below: int, going_left: int, children: np.ndarray) -> None:
+    """Copy the members of rank `below` or less to the front of `children`, and the rest behind, each in order."""
+    left, right = np.uint64(0), np.uint64(going_left)
     for row in range(len(members)):
         member = members[row]
-        members[row] = members[left]
-        members[left] = member
-        left += np.uint64(ranks[np.uint64(member >> CASE_SHIFT)] <= below << CASE_SHIFT)
-    return np.int64(left)
+        goes_left = ranks[np.uint64(member >> CASE_SHIFT)] <= below << CASE_SHIFT
+        children[left if goes_left else right] = member
+        left, right = left + np.uint64(goes_left), right + np.uint64(not goes_left)
 
 
 @inner
 def _grow_tree(
-    training: Training,
-    scratch: Scratch,
-    bag: np.ndarray,
-    spans: np.ndarray,
-    key: np.uint64,
-    trees: Trees,
-    root: int,
+    training: Training, scratch: Scratch, bags: np.ndarray, spans: np.ndarray, key: np.uint64, trees: Trees, root: int
 ) -> int:
-    """Write one tree at `root`, level by level; give its number of nodes. `spans` maps nodes to parts of `bag`."""
+    """Write one tree at `root`, level by level; give its number of nodes.
+
+    `spans` says where in `bags` each node's members are, in the order of their classes. The caller fills in the
+    root's. Levels take the two halves of `bags` in turn.
+    """
     for feature in range(len(training.ranks)):
         scratch.features[feature] = feature
-    spans[0, 0], spans[0, 1] = 0, len(bag)
+    half = len(bags) // 2
     node, nodes = 0, 1
     while node < nodes:
         start, stop = spans[node, 0], spans[node, 1]
-        members, node_key, at = bag[start:stop], draw(key, node), root + node
-        weight, classes = _count_classes(members, scratch.totals)
-        feature, below, above = LEAF, 0, 0
-        if classes > 1:
-            feature, below, above = best_split(scratch, training.ranks, members, weight, classes, node_key)
-        trees.feature[at] = feature
-        if feature == LEAF:
-            trees.threshold[at], trees.target[at] = 0.0, _majority(scratch.totals, node_key)
-        else:
-            trees.threshold[at] = midpoint(training.values[feature, below], training.values[feature, above])
-            trees.target[at] = nodes - node
-            middle = start + _partition(members, training.ranks[feature], below)
-            spans[nodes, 0], spans[nodes, 1] = start, middle
-            spans[nodes + 1, 0], spans[nodes + 1, 1] = middle, stop
-            nodes += 2
+        members, at = bags[start:stop], root + node
+        trees.feature[at], trees.threshold[at], trees.target[at] = LEAF, 0.0, _class_of(members[0])
+        if _class_of(members[0]) != _class_of(members[len(members) - 1]):
+            node_key = draw(key, node)
+            weight, classes = _count_classes(members, scratch)
+            feature, going_left, below, above = best_split(scratch, training.ranks, members, weight, classes, node_key)
+            if feature == LEAF:
+                trees.target[at] = scratch.labels[_majority(scratch.totals[:classes], node_key)]
+            else:
+                trees.feature[at], trees.target[at] = feature, nodes - node
+                trees.threshold[at] = midpoint(training.values[feature, below], training.values[feature, above])
+                first = start + half if start < half else start - half
+                _partition(members, training.ranks[feature], below, going_left, bags[first:])
+                spans[nodes, 0], spans[nodes, 1] = first, first + going_left
+                spans[nodes + 1, 0], spans[nodes + 1, 1] = first + going_left, first + len(members)
+                nodes += 2
         node += 1
     return nodes
 
 
 @inner
-def _pack_bag(training: Training, cases: np.ndarray, copies: np.ndarray, bag: np.ndarray) -> np.int64:
+def _order_by_class(training: Training, cases: np.ndarray, order: np.ndarray) -> None:
+    filled = 0
+    for label in range(training.classes):
+        for row in range(len(cases)):
+            if training.labels[cases[row]] == label:
+                order[filled] = row
+                filled += 1
+
+
+@inner
+def _pack_bag(training: Training, cases: np.ndarray, order: np.ndarray, copies: np.ndarray, bag: np.ndarray) -> int:
     size = np.uint64(0)
-    for row in range(len(cases)):
+    for row in order:
         case = np.uint64(cases[row])
         bag[size] = cases[row] << CASE_SHIFT | training.labels[case] << CLASS_SHIFT | copies[row]
         size += np.uint64(copies[row] > 0)
@@ -157,10 +172,13 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
         np.empty(LANES),
         np.empty(LANES, np.uint32),
         np.empty(training.classes, np.int64),
+        np.empty(training.classes, np.int64),
         np.zeros(len(training.ranks)),
     )
     copies = np.empty(size, np.int64)
-    bag = np.empty(size, np.uint32)
+    order = np.empty(size, np.uint64)
+    _order_by_class(training, cases, order)
+    bags = np.empty(2 * size, np.uint32)
     spans = np.empty((2 * size + 1, 2), np.int64)
     used = 0
     for tree in range(count):
@@ -169,7 +187,7 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
         for row in range(size):
             absent[tree // WORD, row] |= np.uint64(copies[row] == 0) << np.uint64(tree % WORD)
         trees.roots[tree] = used
-        members = bag[: _pack_bag(training, cases, copies, bag)]
-        used += _grow_tree(training, scratch, members, spans, tree_key, trees, used)
+        spans[0, 0], spans[0, 1] = 0, _pack_bag(training, cases, order, copies, bags)
+        used += _grow_tree(training, scratch, bags, spans, tree_key, trees, used)
     grown = Trees(trees.roots, trees.feature[:used].copy(), trees.threshold[:used].copy(), trees.target[:used].copy())
     return Batch(grown, absent, scratch.importance)

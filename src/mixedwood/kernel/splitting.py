@@ -8,7 +8,7 @@ impurity is proportional to the sum over classes of (L n - T l)**2 / (l (n - l))
 fraction are whole numbers, so equally good splits compare as equal.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,10 +31,11 @@ class Scratch(NamedTuple):
     features: np.ndarray  # (features + LANES,) shuffled in place as they are drawn
     columns: np.ndarray  # (LANES,) where each lane's feature starts in the table of ranks
     keys: np.ndarray  # (cases + BLOCK, LANES)
-    spread: np.ndarray  # (cases, LANES) the numerator of a cut after each row
+    spread: np.ndarray  # (cases, LANES) the numerator of a cut after each row, in a node with over three classes
     gains: np.ndarray  # (LANES,) of each lane's best cut, negative if there is none
     cuts: np.ndarray  # (LANES,) the last row on the left of that cut
-    totals: np.ndarray  # (classes,) the node's weight in each class
+    labels: np.ndarray  # (classes,) first those that the node has, ascending
+    totals: np.ndarray  # (classes,) its weight in each of them
     importance: np.ndarray  # (features,) the fall in impurity from all the splits on each so far
 
 
@@ -58,35 +59,52 @@ def _fill_keys(scratch: Scratch, ranks: np.ndarray, members: np.ndarray) -> None
 
 
 @inner
-def _add_spread(scratch: Scratch, rows: int, weight: int, label: int, first: bool) -> None:
-    """Add one class's (L n - T l)**2 to the numerator of every cut."""
-    total = scratch.totals[label]
-    inside, outside = full(np.float64(weight - total)), full(np.float64(-total))
-    excess = full(0.0)
-    for row in range(rows - 1):
-        key = load(scratch.keys, row * LANES)
-        excess = excess + to_float(key & COPIES) * where(key & CLASS == label << CLASS_SHIFT, inside, outside)
-        square = excess * excess
-        store(scratch.spread, row * LANES, square if first else square + load(scratch.spread, row * LANES))
+def _class_terms(scratch: Scratch, weight: int, place: int) -> tuple[Any, Any, Any]:
+    """One of the node's classes as keys have it, and what a case in it or outside it adds to L n - T l."""
+    total = scratch.totals[place]
+    label = np.uint32(scratch.labels[place] << CLASS_SHIFT)
+    return full(label), full(np.float64(weight - total)), full(np.float64(-total))
+
+
+@inner
+def _excess_added(key: Any, terms: tuple[Any, Any, Any]) -> Any:
+    """The change in a class's L n - T l when these cases go to the left."""
+    label, inside, outside = terms
+    return to_float(key & COPIES) * where(key & CLASS == label, inside, outside)
 
 
 @inner
 def _fill_spread(scratch: Scratch, rows: int, weight: int, classes: int) -> None:
-    first = True
-    for label in range(len(scratch.totals)):
-        if scratch.totals[label]:
-            _add_spread(scratch, rows, weight, label, first)
-            first = False
-            if classes == 2:  # the other class would only double every gain
-                break
+    """The numerator of every cut, class by class."""
+    for place in range(classes):
+        terms, excess = _class_terms(scratch, weight, place), full(0.0)
+        for row in range(rows - 1):
+            excess = excess + _excess_added(load(scratch.keys, row * LANES), terms)
+            square = excess * excess
+            store(scratch.spread, row * LANES, square + load(scratch.spread, row * LANES) if place else square)
 
 
 @inner
-def _find_cuts(scratch: Scratch, rows: int, weight: int) -> None:
-    """Keep each lane's first best cut between two different values."""
-    left, best_gain, best_row = full(0.0), full(-1.0), full(np.uint32(0))
+def _find_cuts(scratch: Scratch, rows: int, weight: int, classes: int) -> None:
+    """Keep each lane's first best cut between two different values.
+
+    The classes' L n - T l sum to zero, so in the usual node, of two or three classes, one pass finds them all.
+    """
+    if classes > 3:
+        _fill_spread(scratch, rows, weight, classes)
+    first_terms, second_terms = _class_terms(scratch, weight, 0), _class_terms(scratch, weight, 1)
+    first, second, left = full(0.0), full(0.0), full(0.0)
+    best_gain, best_row = full(-1.0), full(np.uint32(0))
     for row in range(rows - 1):
-        key, spread = load(scratch.keys, row * LANES), load(scratch.spread, row * LANES)
+        key = load(scratch.keys, row * LANES)
+        if classes == 2:
+            first = first + _excess_added(key, first_terms)
+            spread = first * first  # the other class would only double every gain
+        elif classes == 3:
+            first, second = first + _excess_added(key, first_terms), second + _excess_added(key, second_terms)
+            spread = first * first + second * second + (first + second) * (first + second)
+        else:
+            spread = load(scratch.spread, row * LANES)
         left = left + to_float(key & COPIES)
         rises = load(scratch.keys, (row + 1) * LANES) > key | PAYLOAD
         gain = where(rises, spread / (left * (full(np.float64(weight)) - left)), full(-1.0))
@@ -108,18 +126,17 @@ def _best_lane(gains: np.ndarray, count: int) -> int:
 @inner
 def best_split(
     scratch: Scratch, ranks: np.ndarray, members: np.ndarray, weight: int, classes: int, key: np.uint64
-) -> tuple[int, int, int]:
-    """The feature to split on, or -1 if none can, and the ranks on either side of the cut."""
+) -> tuple[int, int, int, int]:
+    """The feature to split on, or -1 if none can; the members that go left; the ranks on either side of the cut."""
     rows, tries = len(members), int(np.sqrt(len(ranks)))
-    gain, feature, below, above = -1.0, -1, 0, 0
+    gain, feature, row, below, above = -1.0, -1, 0, 0, 0
     drawn = 0
     while drawn < tries or (feature < 0 and drawn < len(ranks)):
         count = min(LANES, max(tries - drawn, 1))
         _draw_features(scratch, ranks, key, drawn, count)
         _fill_keys(scratch, ranks, members)
         sort_lanes(scratch.keys, rows)
-        _fill_spread(scratch, rows, weight, classes)
-        _find_cuts(scratch, rows, weight)
+        _find_cuts(scratch, rows, weight, classes)
         lane = _best_lane(scratch.gains, count)
         if scratch.gains[lane] > gain:
             gain, feature, row = scratch.gains[lane], scratch.features[drawn + lane], scratch.cuts[lane]
@@ -127,4 +144,4 @@ def best_split(
         drawn += count
     if feature >= 0:
         scratch.importance[feature] += gain * (2 if classes == 2 else 1) / weight
-    return feature, below >> CASE_SHIFT, above >> CASE_SHIFT
+    return feature, row + 1, below >> CASE_SHIFT, above >> CASE_SHIFT
