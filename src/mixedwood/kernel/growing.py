@@ -16,7 +16,7 @@ LEAF = -1
 class Training(NamedTuple):
     """Labelled cases, with each feature ranked once for all trees."""
 
-    ranks: np.ndarray  # (features, cases) uint32, shifted by CASE_SHIFT; equal values share a rank
+    ranks: np.ndarray  # (features, cases) unsigned; equal values share a rank
     values: np.ndarray  # (features, cases) the value at each rank
     labels: np.ndarray  # (cases,)
     classes: int
@@ -47,8 +47,9 @@ def rank_features(features: np.ndarray, labels: np.ndarray, classes: int) -> Tra
     positions[:, 1:] = np.where(is_new_value, np.arange(1, len(features), dtype=np.uint32), 0)
     # Equal values all take the position of the first of them.
     sorted_ranks = np.maximum.accumulate(positions, axis=1)
-    ranks = np.empty_like(positions)
-    np.put_along_axis(ranks, order, sorted_ranks << CASE_SHIFT, axis=1)
+    # Growing waits for the ranks to come from memory, so they take as little of it as they can.
+    ranks = np.empty(positions.shape, np.uint16 if len(features) <= 2**16 else np.uint32)
+    np.put_along_axis(ranks, order, sorted_ranks, axis=1)
     return Training(ranks, values, labels.astype(np.int64), classes)
 
 
@@ -97,7 +98,7 @@ def _partition(members: np.ndarray, ranks: np.ndarray, below: int, going_left: i
     left, right = np.uint64(0), np.uint64(going_left)
     for row in range(len(members)):
         member = members[row]
-        goes_left = ranks[np.uint64(member >> CASE_SHIFT)] <= below << CASE_SHIFT
+        goes_left = ranks[np.uint64(member >> CASE_SHIFT)] <= below
         children[left if goes_left else right] = member
         left, right = left + np.uint64(goes_left), right + np.uint64(not goes_left)
 

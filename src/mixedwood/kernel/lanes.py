@@ -82,6 +82,7 @@ _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.and_, ir.IRBuilder.and_)
+_define(operator.lshift, ir.IRBuilder.shl)
 _define(operator.or_, ir.IRBuilder.or_)
 _define(operator.eq, _comparison("=="), gives_mask=True)
 _define(operator.gt, _comparison(">"), gives_mask=True)
@@ -122,16 +123,16 @@ def store(_typing: Any, array: Any, position: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather(_typing: Any, array: Any, position: Any, offsets: Any) -> Any:
-    """The items at `position + offsets`."""
-    lanes = Lanes(array.dtype, offsets.count)
+    """The unsigned items at `position + offsets`, as uint32."""
+    lanes = Lanes(types.uint32, offsets.count)
 
     def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         base = _address(context, builder, array, *args[:2])
-        items = context.get_value_type(lanes)(ir.Undefined)
+        items = context.get_value_type(Lanes(array.dtype, offsets.count))(ir.Undefined)
         for lane in map(ir.IntType(32), range(lanes.count)):
             item = builder.load(builder.gep(base, [builder.extract_element(args[2], lane)]))
             items = builder.insert_element(items, item, lane)
-        return items
+        return builder.zext(items, context.get_value_type(lanes))
 
     return lanes(array, types.intp, offsets), emit
 
