@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mixedwood.kernel.growing import Trees
+from mixedwood.kernel.ranks import Ranked
 from mixedwood.kernel.voting import cast_ballots, tally
 
 
@@ -18,9 +19,9 @@ def count_votes(ballots: np.ndarray) -> np.ndarray:
     return tally(ballots, every_tree(ballots))[0]
 
 
-def poll_trees(forest: Iterable[Trees], features: np.ndarray, rows: np.ndarray, classes: int) -> np.ndarray:
-    """(classes, rows): every tree's vote on `features[rows]`."""
+def poll_trees(forest: Iterable[Trees], queries: Ranked, rows: np.ndarray, classes: int) -> np.ndarray:
+    """(classes, rows): every tree's vote on these rows of the queries."""
     votes = np.zeros((classes, len(rows)), np.int32)
     for trees in forest:
-        votes += count_votes(cast_ballots(trees, features, rows, classes))
+        votes += count_votes(cast_ballots(trees, queries, rows, classes))
     return votes

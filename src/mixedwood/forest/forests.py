@@ -10,9 +10,10 @@ import numpy as np
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.forest.ballots import count_votes
 from mixedwood.forest.identity import EACH_CASE, ForestId, View
-from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees, rank_features
+from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.pool import assign_trees
+from mixedwood.kernel.ranks import rank_features
 from mixedwood.kernel.voting import cast_ballots
 from mixedwood.parallel.workers import Workers, report_trees, serial, stop_if_abandoned
 
@@ -46,13 +47,13 @@ class Forests:
         self.cohort = cohort
         self.kept = dict(kept or {})
         self._numbers = {name: number for number, name in enumerate(cohort.subjects)}
-        self._views: dict[View, tuple[np.ndarray, Training]] = {}
+        self._views: dict[View, Training] = {}
 
-    def prepare(self, view: View) -> tuple[np.ndarray, Training]:
-        """The view's features, plain and ranked. Calling this first saves each worker from ranking them."""
+    def prepare(self, view: View) -> Training:
+        """The view's features, ranked. Calling this first saves each worker from ranking them."""
         if view not in self._views:
-            features = view.features_of(self.cohort)
-            self._views[view] = features, rank_features(features, self.cohort.labels, len(self.cohort.classes))
+            ranked = rank_features(view.features_of(self.cohort))
+            self._views[view] = Training(ranked, self.cohort.labels.astype(np.int64), len(self.cohort.classes))
         return self._views[view]
 
     def cases(self, forest: ForestId) -> np.ndarray:
@@ -68,7 +69,7 @@ class Forests:
         if forest in self.kept:
             batch_size = len(self.kept[forest][0].trees.roots)
             return self.kept[forest][first // batch_size]
-        _, training = self.prepare(forest.view)
+        training = self.prepare(forest.view)
         bag_size = len(cases) - 1 if forest.left_out == EACH_CASE else len(cases)
         batch = grow_trees(training, cases, bag_size, forest.random_key, first, count)
         report_trees(count)
@@ -97,8 +98,8 @@ class Forests:
     ) -> np.ndarray:
         """The ballots of some of the trees of the forest, whose `cases` these are."""
         trees, out_of_bag, _ = self._batch(forest, cases, first, count)
-        features, training = self.prepare(forest.view)
-        ballots = cast_ballots(trees, features, queries, training.classes)
+        training = self.prepare(forest.view)
+        ballots = cast_ballots(trees, training.ranked, queries, training.classes)
         places = np.searchsorted(cases, queries).clip(max=len(cases) - 1)
         in_training = np.flatnonzero(cases[places] == queries)
         ballots[:, :, in_training] &= out_of_bag[:, None, places[in_training]]

@@ -7,9 +7,10 @@ import numpy as np
 from mixedwood.forest.ballots import poll_trees
 from mixedwood.kernel.aligning import Scale, align
 from mixedwood.kernel.growing import Trees
+from mixedwood.kernel.ranks import rank_features
 from mixedwood.parallel.workers import Workers, serial
 
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = 4096
 Forest = list[Trees]
 
 
@@ -22,10 +23,10 @@ class Mixture(NamedTuple):
     def _poll_rows(self, features: np.ndarray) -> np.ndarray:
         if self.scale is not None:
             features = align(self.scale, features)  # this only adds columns, so plain forests can read it too
-        rows = np.arange(len(features))
+        queries, rows = rank_features(features), np.arange(len(features))
         votes = np.zeros((self.classes, len(rows)), np.int64)
         for name, weight in self.weights.items():
-            votes += np.int64(weight) * poll_trees(self.forests[name], features, rows, self.classes)
+            votes += np.int64(weight) * poll_trees(self.forests[name], queries, rows, self.classes)
         return votes.T
 
     def votes(self, features: np.ndarray, workers: Workers = serial) -> np.ndarray:

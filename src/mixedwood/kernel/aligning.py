@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixedwood.kernel.jit import entry, inner
+from mixedwood.kernel.jit import entry
+from mixedwood.kernel.ranks import count_up_to
 
 
 class Scale(NamedTuple):
@@ -27,26 +28,20 @@ def scale_of(features: np.ndarray, labels: np.ndarray) -> Scale:
     return Scale(np.take_along_axis(columns, order, axis=1), below)
 
 
-@inner
-def _count_up_to(values: np.ndarray, limit: float) -> int:
-    """Bisection, in a form that compiles without branches."""
-    start, length = 0, len(values)
-    while length:
-        half = (length + 1) // 2
-        start += half * (values[start + half - 1] <= limit)
-        length -= half
-    return start
-
-
 @entry
 def align(scale: Scale, features: np.ndarray) -> np.ndarray:
     """(cases, 2 features): the features as they are, then their mid-ranks on the scale, from -1 to 1."""
     cases, width = features.shape
     aligned = np.empty((cases, 2 * width))
-    for feature in range(width):
-        values, below = scale.values[feature], scale.below[feature]
-        for case in range(cases):
-            value = aligned[case, feature] = features[case, feature]
-            under = _count_up_to(values, np.nextafter(value, -np.inf))
-            aligned[case, width + feature] = below[under] + below[_count_up_to(values, value)]
+    every_feature, just_below = np.arange(width), np.empty(width)
+    smaller, no_larger = np.empty(width, np.int64), np.empty(width, np.int64)
+    for case in range(cases):
+        for feature in range(width):
+            just_below[feature] = np.nextafter(features[case, feature], -np.inf)
+        count_up_to(scale.values, every_feature, just_below, smaller)
+        count_up_to(scale.values, every_feature, features[case], no_larger)
+        for feature in range(width):
+            below = scale.below[feature]
+            aligned[case, feature] = features[case, feature]
+            aligned[case, width + feature] = below[smaller[feature]] + below[no_larger[feature]]
     return aligned

@@ -7,6 +7,7 @@ import numpy as np
 from mixedwood.kernel.draws import draw, draw_bag, draw_below
 from mixedwood.kernel.jit import entry, inner
 from mixedwood.kernel.lanes import LANES, WORD, aligned_zeros
+from mixedwood.kernel.ranks import Ranked
 from mixedwood.kernel.sorting import BLOCK
 from mixedwood.kernel.splitting import CASE_SHIFT, CLASS, CLASS_SHIFT, COPIES, Scratch, best_split
 
@@ -16,8 +17,7 @@ LEAF = -1
 class Training(NamedTuple):
     """Labelled cases, with each feature ranked once for all trees."""
 
-    ranks: np.ndarray  # (features, cases) unsigned; equal values share a rank
-    values: np.ndarray  # (features, cases) the value at each rank
+    ranked: Ranked
     labels: np.ndarray  # (cases,)
     classes: int
 
@@ -35,22 +35,6 @@ class Batch(NamedTuple):
     trees: Trees
     absent: np.ndarray  # (words, cases) a bit for each tree whose bag misses the case
     importance: np.ndarray  # (features,) the fall in Gini impurity, times cases, over all the trees
-
-
-def rank_features(features: np.ndarray, labels: np.ndarray, classes: int) -> Training:
-    """`features` is finite float64 of shape (cases, features), and `labels` count from 0."""
-    columns = np.ascontiguousarray(features.T)
-    order = np.argsort(columns, axis=1)
-    values = np.take_along_axis(columns, order, axis=1)
-    positions = np.zeros(columns.shape, np.uint32)
-    is_new_value = values[:, 1:] != values[:, :-1]
-    positions[:, 1:] = np.where(is_new_value, np.arange(1, len(features), dtype=np.uint32), 0)
-    # Equal values all take the position of the first of them.
-    sorted_ranks = np.maximum.accumulate(positions, axis=1)
-    # Growing waits for the ranks to come from memory, so they take as little of it as they can.
-    ranks = np.empty(positions.shape, np.uint16 if len(features) <= 2**16 else np.uint32)
-    np.put_along_axis(ranks, order, sorted_ranks, axis=1)
-    return Training(ranks, values, labels.astype(np.int64), classes)
 
 
 @inner
@@ -112,7 +96,8 @@ def _grow_tree(
     `spans` says where in `bags` each node's members are, in the order of their classes. The caller fills in the
     root's. Levels take the two halves of `bags` in turn.
     """
-    for feature in range(len(training.ranks)):
+    ranks, values = training.ranked
+    for feature in range(len(ranks)):
         scratch.features[feature] = feature
     half = len(bags) // 2
     node, nodes = 0, 1
@@ -123,14 +108,14 @@ def _grow_tree(
         if _class_of(members[0]) != _class_of(members[len(members) - 1]):
             node_key = draw(key, node)
             weight, classes = _count_classes(members, scratch)
-            feature, going_left, below, above = best_split(scratch, training.ranks, members, weight, classes, node_key)
+            feature, going_left, below, above = best_split(scratch, ranks, members, weight, classes, node_key)
             if feature == LEAF:
                 trees.target[at] = scratch.labels[_majority(scratch.totals[:classes], node_key)]
             else:
                 trees.feature[at], trees.target[at] = feature, nodes - node
-                trees.threshold[at] = midpoint(training.values[feature, below], training.values[feature, above])
+                trees.threshold[at] = midpoint(values[feature, below], values[feature, above])
                 first = start + half if start < half else start - half
-                _partition(members, training.ranks[feature], below, going_left, bags[first:])
+                _partition(members, ranks[feature], below, going_left, bags[first:])
                 spans[nodes, 0], spans[nodes, 1] = first, first + going_left
                 spans[nodes + 1, 0], spans[nodes + 1, 1] = first + going_left, first + len(members)
                 nodes += 2
@@ -166,7 +151,7 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
     trees = Trees(np.empty(count, np.int64), np.empty(room, np.int32), np.empty(room), np.empty(room, np.int32))
     absent = np.zeros(((count + WORD - 1) // WORD, size), np.uint64)
     scratch = Scratch(
-        np.empty(len(training.ranks), np.int64),
+        np.empty(len(training.ranked.ranks), np.int64),
         np.zeros(LANES, np.int64),
         np.empty((size + BLOCK, LANES), np.uint32),
         aligned_zeros(size, LANES),
@@ -174,7 +159,7 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
         np.empty(LANES, np.uint32),
         np.empty(training.classes, np.int64),
         np.empty(training.classes, np.int64),
-        np.zeros(len(training.ranks)),
+        np.zeros(len(training.ranked.ranks)),
     )
     copies = np.empty(size, np.int64)
     order = np.empty(size, np.uint64)

@@ -83,9 +83,12 @@ _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(operator.and_, ir.IRBuilder.and_)
 _define(operator.lshift, ir.IRBuilder.shl)
+_define(operator.rshift, ir.IRBuilder.lshr)
+_define(operator.xor, ir.IRBuilder.xor)
 _define(operator.or_, ir.IRBuilder.or_)
 _define(operator.eq, _comparison("=="), gives_mask=True)
 _define(operator.gt, _comparison(">"), gives_mask=True)
+_define(operator.lt, _comparison("<"), gives_mask=True)
 _define(min, lambda builder, a, b: builder.select(_comparison("<")(builder, a, b), a, b))
 _define(max, lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b))
 
@@ -159,13 +162,6 @@ def to_float(_typing: Any, whole: Any) -> Any:
 def to_bits(_typing: Any, mask: Any) -> Any:
     """A mask of 64 lanes as one word, the first lane in the lowest bit."""
     return types.uint64(mask), lambda _context, builder, _, args: builder.bitcast(*args, ir.IntType(WORD))
-
-
-@intrinsic
-def from_bits(_typing: Any, word: Any) -> Any:
-    mask = ir.VectorType(ir.IntType(1), WORD)
-    signature = Lanes(types.boolean, WORD)(types.uint64)
-    return signature, lambda _context, builder, _, args: builder.bitcast(*args, mask)
 
 
 @intrinsic

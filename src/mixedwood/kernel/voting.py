@@ -1,85 +1,146 @@
-"""Send cases down trees 64 at a time, and count the votes with bit operations.
+"""Send cases down trees a thousand at a time, as bits, and count the votes with bit operations.
 
 *Ballots* have shape (words, classes, cases): bit t of word w is set where tree 64 w + t votes for the class.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from mixedwood.kernel.growing import Trees
+from mixedwood.kernel.growing import LEAF, Trees
 from mixedwood.kernel.jit import entry, inner
-from mixedwood.kernel.lanes import WORD, aligned_zeros, count_bits, from_bits, load_word, store, to_bits, where
+from mixedwood.kernel.lanes import LANES, WORD, aligned_zeros, count_bits, load, load_word, store, to_bits
+from mixedwood.kernel.ranks import Ranked, count_up_to
+
+WORDS = 16  # of cases in a block, which goes down a tree together
+
+
+class _Walk(NamedTuple):
+    """A block's way down one tree. Nodes get a slot as it reaches them."""
+
+    nodes: np.ndarray  # (slots,)
+    reach: np.ndarray  # (slots, WORDS) a bit for each case that arrives there
+    splits: np.ndarray  # (slots,) the slots of the splits that any case has reached
+    leaves: np.ndarray  # (slots,) likewise
+
+
+@entry
+def _cuts_as_ranks(trees: Trees, queries: Ranked) -> np.ndarray:
+    """For each node that splits, the lowest rank that goes right."""
+    nodes = len(trees.feature)
+    splits, features, thresholds = np.empty(nodes, np.uint32), np.empty(nodes, np.uint32), np.empty(nodes)
+    count = np.uint64(0)
+    for node in range(nodes):
+        splits[count], features[count], thresholds[count] = node, trees.feature[node], trees.threshold[node]
+        count += np.uint64(trees.feature[node] != LEAF)
+    going_left = np.empty(count, np.uint32)
+    count_up_to(queries.values, features, thresholds, going_left)
+    cuts = np.empty(nodes, queries.ranks.dtype)
+    for split in range(len(going_left)):
+        cuts[splits[split]] = going_left[split]
+    return cuts
 
 
 @inner
-def _arrive(trees: Trees, visit: tuple, queue: np.ndarray, tail: np.uint64, voters: np.ndarray) -> np.uint64:
-    """A leaf takes the cases that reach it, and a split that any reach joins the queue. Gives the queue's end.
+def _arrive(trees: Trees, walk: _Walk, node: np.uint64, slot: np.uint64, is_reached: bool, ends: tuple) -> tuple:
+    """Put a node that is reached on the list of its kind; give the new ends of the lists of splits and leaves.
 
-    Which it is cannot be predicted, so both are always done, and the one that does not apply is masked.
+    Which kind it is cannot be predicted, so it is written past the end of both, and only one of them grows.
     """
-    node, tree, reach = visit
-    at_leaf = np.uint64(np.int64(trees.feature[node]) >> 63)  # LEAF is the only negative feature
-    voters[np.uint64(trees.target[node]) & at_leaf, tree] |= reach & at_leaf
-    queue[tail, 0], queue[tail, 1], queue[tail, 2] = visit
-    return tail + np.uint64(reach & ~at_leaf != 0)
+    splits, leaves = ends
+    walk.nodes[slot], walk.splits[splits], walk.leaves[leaves] = node, slot, slot
+    is_leaf = trees.feature[node] == LEAF
+    return splits + np.uint64(is_reached & (not is_leaf)), leaves + np.uint64(is_reached & is_leaf)
 
 
 @inner
-def _route(
-    trees: Trees, roots: np.ndarray, block: np.ndarray, cases: np.uint64, queue: np.ndarray, voters: np.ndarray
-) -> None:
-    """Set in `voters[class, tree]` a bit for each of `cases` that the tree gives to the class.
-
-    The trees share a queue, so that the CPU has other nodes to work on while one waits for its parent.
-    """
-    voters[:] = 0
-    head, tail, one = np.uint64(0), np.uint64(0), np.uint64(1)
-    for number in range(len(roots)):
-        tail = _arrive(trees, (np.uint64(roots[number]), np.uint64(number), cases), queue, tail, voters)
-    while head < tail:
-        node, tree, reach = queue[head, 0], queue[head, 1], queue[head, 2]
-        right = to_bits(load_word(block, trees.feature[node] * WORD) > trees.threshold[node])
-        child = node + np.uint64(trees.target[node])
-        tail = _arrive(trees, (child, tree, reach & ~right), queue, tail, voters)
-        tail = _arrive(trees, (child + one, tree, reach & right), queue, tail, voters)
-        head += one
+def _route(trees: Trees, cuts: np.ndarray, root: int, block: np.ndarray, words: int, walk: _Walk) -> np.uint64:
+    """Send the cases of `walk.reach[0]` down a tree; give the number of leaves that they reach."""
+    zero, one = np.uint64(0), np.uint64(1)
+    ends = _arrive(trees, walk, np.uint64(root), zero, True, (zero, zero))
+    visit = zero
+    while visit < ends[0]:
+        slot, left_slot = walk.splits[visit], visit + visit + one
+        node = walk.nodes[slot]
+        start, cut, left_child = trees.feature[node] * WORDS * WORD, cuts[node], node + np.uint64(trees.target[node])
+        any_left, any_right = zero, zero
+        for word in range(words):
+            goes_left, here = to_bits(load_word(block, start + word * WORD) < cut), walk.reach[slot, word]
+            left, right = here & goes_left, here & ~goes_left
+            walk.reach[left_slot, word], walk.reach[left_slot + one, word] = left, right
+            any_left, any_right = any_left | left, any_right | right
+        ends = _arrive(trees, walk, left_child, left_slot, any_left != 0, ends)
+        ends = _arrive(trees, walk, left_child + one, left_slot + one, any_right != 0, ends)
+        visit += one
+    return ends[1]
 
 
 @inner
-def _transpose(words: np.ndarray) -> None:
-    """Flip a square of 64 by 64 bits."""
-    flipped = load_word(words, 0) & 0
-    for bit in range(WORD):
-        flipped = where(from_bits(words[bit]), flipped | 1 << bit, flipped)
-    store(words, 0, flipped)
+def _collect_leaves(trees: Trees, walk: _Walk, leaves: np.uint64, voters: np.ndarray, tree: int) -> None:
+    """Set in `voters[class, tree]` a bit for each case that the tree gives to the class."""
+    for leaf in range(leaves):
+        slot = walk.leaves[leaf]
+        source, target = np.int64(slot) * WORDS, (trees.target[walk.nodes[slot]] * WORD + tree) * WORDS
+        for word in range(0, WORDS, LANES):
+            store(voters, target + word, load(voters, target + word) | load(walk.reach, source + word))
+
+
+@inner
+def _transpose(squares: np.ndarray) -> None:
+    """Flip each column of `squares`, (WORD, WORDS), as a square of bits: swap its corners, then theirs, and so on."""
+    size, low_bits = WORD // 2, np.uint64(0xFFFFFFFF)
+    while size:
+        for first in range(0, WORD, 2 * size):
+            for at in range(first * WORDS, (first + size) * WORDS, LANES):
+                upper, lower = load(squares, at), load(squares, at + size * WORDS)
+                difference = (upper >> size ^ lower) & low_bits
+                store(squares, at, upper ^ difference << size)
+                store(squares, at + size * WORDS, lower ^ difference)
+        size //= 2
+        low_bits ^= low_bits << np.uint64(size)
 
 
 @inner
 def _most_nodes(trees: Trees) -> int:
-    """In any one word of trees."""
+    """In any one tree."""
     most, end = 0, len(trees.feature)
-    for word in range((len(trees.roots) - 1) // WORD, -1, -1):
-        most, end = max(most, end - trees.roots[word * WORD]), trees.roots[word * WORD]
+    for root in trees.roots[::-1]:
+        most, end = max(most, end - root), root
     return most
 
 
+@inner
+def _start_block(ranks: np.ndarray, rows: np.ndarray, block: np.ndarray, at_root: np.ndarray) -> None:
+    for feature in range(len(ranks)):
+        for case in range(len(rows)):
+            block[feature, case] = ranks[feature, np.uint64(rows[case])]
+    at_root[:] = 0
+    for case in range(len(rows)):
+        at_root[case // WORD] |= np.uint64(1) << np.uint64(case % WORD)
+
+
 @entry
-def cast_ballots(trees: Trees, features: np.ndarray, rows: np.ndarray, classes: int) -> np.ndarray:
-    """Every tree's vote on `features[rows]`, as ballots of shape (words, classes, rows)."""
+def cast_ballots(trees: Trees, queries: Ranked, rows: np.ndarray, classes: int) -> np.ndarray:
+    """Every tree's vote on these rows of the queries, as ballots of shape (words, classes, rows)."""
     ballots = np.empty(((len(trees.roots) + WORD - 1) // WORD, classes, len(rows)), np.uint64)
-    block, voters = aligned_zeros(features.shape[1], WORD), np.empty((classes, WORD), np.uint64)
-    queue = np.empty((_most_nodes(trees) // 2 + 1, 3), np.uint64)
-    for start in range(0, len(rows), WORD):
-        width = min(WORD, len(rows) - start)
-        for lane in range(width):
-            for feature in range(len(block)):
-                block[feature, lane] = features[rows[start + lane], feature]
+    cuts, slots = _cuts_as_ranks(trees, queries), _most_nodes(trees) + 1
+    block = aligned_zeros(len(queries.ranks), WORDS * WORD * cuts.itemsize // 8).view(cuts.dtype)
+    voters = aligned_zeros(classes * WORD, WORDS).view(np.uint64).reshape(classes, WORD, WORDS)
+    reach = aligned_zeros(slots, WORDS).view(np.uint64)
+    walk = _Walk(np.empty(slots, np.uint64), reach, np.empty(slots, np.uint64), np.empty(slots, np.uint64))
+    for start in range(0, len(rows), WORDS * WORD):
+        some_rows = rows[start : start + WORDS * WORD]
+        _start_block(queries.ranks, some_rows, block, reach[0])
         for word in range(len(ballots)):
-            roots = trees.roots[word * WORD : (word + 1) * WORD]
-            _route(trees, roots, block, ~np.uint64(0) >> np.uint64(WORD - width), queue, voters)
+            voters[:] = 0
+            for tree, root in enumerate(trees.roots[word * WORD : (word + 1) * WORD]):
+                leaves = _route(trees, cuts, root, block, (len(some_rows) + WORD - 1) // WORD, walk)
+                _collect_leaves(trees, walk, leaves, voters, tree)
             for label in range(classes):
                 _transpose(voters[label])
-                for lane in range(width):
-                    ballots[word, label, start + lane] = voters[label, lane]
+                cast = ballots[word, label, start:]
+                for case in range(np.uint64(len(some_rows))):
+                    cast[case] = voters[label, case % np.uint64(WORD), case // np.uint64(WORD)]
     return ballots
 
 

@@ -20,6 +20,7 @@ from mixedwood.forest.identity import ForestId, View
 from mixedwood.forest.own_forests import OwnForest
 from mixedwood.forest.task import Task
 from mixedwood.kernel.aligning import Scale, align, scale_of
+from mixedwood.kernel.ranks import Ranked, rank_features
 from mixedwood.parallel.effort import Effort
 from mixedwood.strategies.base.forest_method import ForestMethod, Mix, truth_by_subject
 from mixedwood.strategies.base.method import Choice, Model
@@ -93,7 +94,7 @@ def _alignments(cohort: Cohort, splits: Sequence[Split]) -> Iterator[_Alignment]
             yield _Alignment(subject, members, is_seen, scale_of(features[is_seen], labels[is_seen]))
 
 
-def _poll(shared: tuple[Forests, np.ndarray], forest: ForestId, rows: np.ndarray) -> np.ndarray:
+def _poll(shared: tuple[Forests, Ranked], forest: ForestId, rows: np.ndarray) -> np.ndarray:
     forests, queries = shared
     return poll_trees(forests.trees(forest), queries, rows, len(forests.cohort.classes))
 
@@ -109,7 +110,7 @@ def _poll_donors(task: Task, alignments: list[_Alignment]) -> Iterator[tuple[np.
     single_jobs = [(_single_forest(task, donor), all_rows) for donor in cohort.everyone]
 
     task.forests.prepare(ALIGNED)
-    polled = iter(task.workers(_poll, (task.forests, queries), pooled_jobs + single_jobs))
+    polled = iter(task.workers(_poll, (task.forests, rank_features(queries)), pooled_jobs + single_jobs))
     pooled_votes = np.empty((len(cohort.classes), len(queries)), np.int32)
     for _, rows in pooled_jobs:
         pooled_votes[:, rows] = next(polled)
