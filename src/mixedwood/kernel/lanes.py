@@ -112,6 +112,7 @@ def _loader(count: int) -> Any:
 
 
 load = _loader(LANES)
+load_two = _loader(2 * LANES)
 load_word = _loader(WORD)
 
 

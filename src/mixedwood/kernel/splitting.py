@@ -28,9 +28,9 @@ CLASS = PAYLOAD - COPIES
 class Scratch(NamedTuple):
     """Memory that every node reuses."""
 
-    features: np.ndarray  # (features + LANES,) shuffled in place as they are drawn
+    features: np.ndarray  # (features,) shuffled in place as they are drawn
     columns: np.ndarray  # (LANES,) where each lane's feature starts in the table of ranks
-    keys: np.ndarray  # (cases + BLOCK, LANES)
+    keys: np.ndarray  # (cases + 2 BLOCK, LANES)
     spread: np.ndarray  # (cases, LANES) the numerator of a cut after each row, in a node with over three classes
     gains: np.ndarray  # (LANES,) of each lane's best cut, negative if there is none
     cuts: np.ndarray  # (LANES,) the last row on the left of that cut
