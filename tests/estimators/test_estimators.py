@@ -148,7 +148,9 @@ def test_a_new_subject_regrows_and_changes_nobody_else(strategy, monkeypatch):
     with pytest.raises(ValueError, match="does not know the subject 's1'"):
         model.predict(X, subjects)
     grown, grow = [], forests.grow_trees
-    monkeypatch.setattr(forests, "grow_trees", lambda *args: grown.append((len(args[0].ranks), args[3])) or grow(*args))
+    monkeypatch.setattr(
+        forests, "grow_trees", lambda *args: grown.append((len(args[0].ranked.ranks), args[3])) or grow(*args)
+    )
     model.add_subject(X[~old], y[~old], "s1")
     assert grown and not kept & set(grown)
     assert np.array_equal(model.predict_proba(X[old], subjects[old]), before)

@@ -5,14 +5,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mixedwood.kernel.growing import LEAF, grow_trees, rank_features
+from mixedwood.kernel.growing import LEAF, Training, grow_trees
 from mixedwood.kernel.pool import assign_trees
 from mixedwood.kernel.ranking import order_donors, rank_forests
+from mixedwood.kernel.ranks import rank_features
 from mixedwood.kernel.sorting import sort_lanes
 from mixedwood.kernel.voting import cast_ballots, tally
 
 KEY = np.uint64(12345)
 GOLDEN = (5**0.5 - 1) / 2
+
+
+def training_of(features, labels, classes):
+    return Training(rank_features(features), labels.astype(np.int64), classes)
 
 
 def as_nodes(trees):
@@ -41,15 +46,46 @@ def data_sets(draw):
 def test_a_tree_is_the_one_that_brute_force_grows(data, number):
     features, labels, classes = data
     cases = np.arange(len(labels))
-    trees, absent, _ = grow_trees(rank_features(*data), cases, len(cases), KEY, number, 1)
+    trees, absent, _ = grow_trees(training_of(*data), cases, len(cases), KEY, number, 1)
     key = plain_forest.splitmix(KEY, number)
     bag = plain_forest.bag_of(key, cases.tolist(), len(cases))
     nodes = plain_forest.grow(features.tolist(), labels.tolist(), classes, bag, key)
     assert as_nodes(trees) == nodes
     assert set(np.flatnonzero(absent[0] == 0)) == set(bag)
     queries = np.vstack([features, features[::-1] + 1 / 14, features - 0.01])
-    ballots = cast_ballots(trees, queries, np.arange(len(queries)), classes)
+    ballots = cast_ballots(trees, rank_features(queries), np.arange(len(queries)), classes)
     assert ballots[0].argmax(axis=0).tolist() == [plain_forest.classify(nodes, row) for row in queries.tolist()]
+
+
+def leaf_classes(trees, queries):
+    """(trees, queries), by walking down with the thresholds themselves."""
+    nodes = np.repeat(trees.roots[:, None], len(queries), axis=1)
+    while (is_split := trees.feature[nodes] != LEAF).any():
+        goes_right = queries[np.arange(len(queries)), trees.feature[nodes]] > trees.threshold[nodes]
+        nodes = nodes + is_split * (trees.target[nodes] + goes_right)
+    return trees.target[nodes]
+
+
+@pytest.mark.parametrize("count", [1, 63, 1024, 1025, 2**16 - 1, 2**16])
+def test_ballots_are_the_classes_of_the_leaves_for_any_number_of_queries(count):
+    rng = np.random.default_rng(count)
+    features, labels = rng.integers(30, size=(80, 4)) * 2.0, rng.integers(5, size=80)
+    trees, *_ = grow_trees(training_of(features, labels, 5), np.arange(80), 80, KEY, 0, 70)
+    # Odd numbers lie on thresholds. The last two features send every query the same way.
+    queries = rng.integers(-1, 60, size=(count, 4)) + [0.0, 0.0, -100.0, 100.0]
+    rows = rng.permutation(count)[:3000]
+    ballots = bits(cast_ballots(trees, rank_features(queries), rows, 5).transpose(1, 2, 0))
+    expected = np.arange(5)[:, None, None] == leaf_classes(trees, queries[rows]).T
+    assert np.array_equal(ballots[:, :, :70], expected)
+    assert not ballots[:, :, 70:].any()
+
+
+def test_a_tree_is_the_same_among_more_cases_than_short_ranks_can_count():
+    rng = np.random.default_rng(4)
+    features, labels, cases = rng.normal(size=(70_000, 4)), rng.integers(3, size=70_000), np.arange(200)
+    among_all, alone = (training_of(features[:count], labels[:count], 3) for count in (70_000, 200))
+    grown = [as_nodes(grow_trees(training, cases, 200, KEY, 0, 1).trees) for training in (among_all, alone)]
+    assert grown[0] == grown[1]
 
 
 @numba.njit
@@ -59,8 +95,8 @@ def sort(keys, rows):
 
 def test_the_network_sorts_every_length():
     rng = np.random.default_rng(0)
-    for rows in [*range(300), 1023, 1025, 5000]:
-        keys = rng.integers(2**32, size=(rows + 8, 8), dtype=np.uint32)
+    for rows in [*range(300), 511, 513, 1023, 1025, 2100, 5000, 33_000]:
+        keys = rng.integers(2**32, size=(rows + 16, 8), dtype=np.uint32)
         expected = np.sort(keys[:rows], axis=0)
         sort(keys, rows)
         assert np.array_equal(keys[:rows], expected)
@@ -72,31 +108,33 @@ def test_the_network_sorts_every_length():
 )
 def test_a_threshold_separates_values_at_the_limits_of_float64(lower, upper):
     features, labels = np.array([[lower], [upper]] * 20), np.arange(40) % 2
-    trees, *_ = grow_trees(rank_features(features, labels, 2), np.arange(40), 40, KEY, 0, 1)
+    trees, *_ = grow_trees(training_of(features, labels, 2), np.arange(40), 40, KEY, 0, 1)
     assert lower <= trees.threshold[0] < upper
 
 
 def test_ties_favour_no_class_and_no_column():
     labels = np.arange(3)
-    trees, *_ = grow_trees(rank_features(np.zeros((3, 1)), labels, 3), labels, 3, KEY, 0, 9000)
+    trees, *_ = grow_trees(training_of(np.zeros((3, 1)), labels, 3), labels, 3, KEY, 0, 9000)
     assert np.bincount(trees.target) == pytest.approx([3000] * 3, abs=150)
+    empty, *_ = grow_trees(training_of(np.zeros((3, 1)), labels, 3), labels[:1], 0, KEY, 0, 9000)
+    assert np.bincount(empty.target) == pytest.approx([3000] * 3, abs=150)
     twins = np.tile(np.arange(40.0)[:, None], 4)
-    trees, *_ = grow_trees(rank_features(twins, np.arange(40) // 20, 2), np.arange(40), 40, KEY, 0, 8000)
+    trees, *_ = grow_trees(training_of(twins, np.arange(40) // 20, 2), np.arange(40), 40, KEY, 0, 8000)
     assert np.bincount(trees.feature[trees.roots]) == pytest.approx([2000] * 4, abs=150)
 
 
 def test_a_tree_ignores_cases_outside_its_bag():
     rng = np.random.default_rng(1)
     features, labels, cases = rng.normal(size=(60, 9)), rng.integers(3, size=60), np.arange(60)
-    trees, absent, _ = grow_trees(rank_features(features, labels, 3), cases, 60, KEY, 0, 1)
+    trees, absent, _ = grow_trees(training_of(features, labels, 3), cases, 60, KEY, 0, 1)
     outside = absent[0] == 1
     features[outside], labels[outside] = rng.normal(size=(outside.sum(), 9)), 0
-    assert as_nodes(grow_trees(rank_features(features, labels, 3), cases, 60, KEY, 0, 1)[0]) == as_nodes(trees)
+    assert as_nodes(grow_trees(training_of(features, labels, 3), cases, 60, KEY, 0, 1)[0]) == as_nodes(trees)
 
 
 def test_a_small_forest_is_the_start_of_a_large_one_and_keys_share_no_trees():
     rng = np.random.default_rng(2)
-    training = rank_features(rng.normal(size=(200, 4)), rng.integers(2, size=200), 2)
+    training = training_of(rng.normal(size=(200, 4)), rng.integers(2, size=200), 2)
 
     def bags(key, first, count):
         return bits(grow_trees(training, np.arange(200), 200, key, first, count)[1].T).T[:count]
@@ -108,7 +146,7 @@ def test_a_small_forest_is_the_start_of_a_large_one_and_keys_share_no_trees():
 @pytest.mark.parametrize("cases", [1, 2, 38])
 def test_each_fold_takes_the_first_trees_that_miss_its_case(cases):
     chosen, pool_size = assign_trees(KEY, cases, 100)
-    training = rank_features(np.zeros((cases, 1)), np.zeros(cases), 1)
+    training = training_of(np.zeros((cases, 1)), np.zeros(cases), 1)
     absent = bits(grow_trees(training, np.arange(cases), cases - 1, KEY, 0, pool_size)[1].T)
     assert np.array_equal(bits(chosen), absent * (absent.cumsum(axis=1) <= 100))
     assert set(bits(chosen).sum(axis=1)) == {100}

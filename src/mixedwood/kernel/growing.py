@@ -44,7 +44,7 @@ def midpoint(lower: float, upper: float) -> float:
 
 
 @inner
-def _class_of(member: np.uint32) -> int:
+def _class_of(member: np.uint32) -> np.uint32:
     return (member & CLASS) >> CLASS_SHIFT
 
 
@@ -60,7 +60,7 @@ def _count_classes(members: np.ndarray, scratch: Scratch) -> tuple[int, int]:
         scratch.labels[place], scratch.totals[place], previous = label, weight, label
     for later in range(np.int64(place), 0, -1):
         scratch.totals[later] -= scratch.totals[later - 1]
-    return weight, np.int64(place) + 1
+    return weight, int(np.int64(place)) + 1
 
 
 @inner
@@ -96,6 +96,11 @@ def _grow_tree(
     `spans` says where in `bags` each node's members are, in the order of their classes. The caller fills in the
     root's. Levels take the two halves of `bags` in turn.
     """
+    if spans[0, 1] == 0:  # a subject's only case is left out, so all the classes tie
+        scratch.totals[:] = 0
+        trees.feature[root], trees.threshold[root] = LEAF, 0.0
+        trees.target[root] = _majority(scratch.totals, draw(key, 0))
+        return 1
     ranks, values = training.ranked
     for feature in range(len(ranks)):
         scratch.features[feature] = feature
@@ -134,7 +139,9 @@ def _order_by_class(training: Training, cases: np.ndarray, order: np.ndarray) ->
 
 
 @inner
-def _pack_bag(training: Training, cases: np.ndarray, order: np.ndarray, copies: np.ndarray, bag: np.ndarray) -> int:
+def _pack_bag(
+    training: Training, cases: np.ndarray, order: np.ndarray, copies: np.ndarray, bag: np.ndarray
+) -> np.int64:
     size = np.uint64(0)
     for row in order:
         case = np.uint64(cases[row])

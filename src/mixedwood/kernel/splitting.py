@@ -55,7 +55,9 @@ def _fill_keys(scratch: Scratch, ranks: np.ndarray, members: np.ndarray) -> None
     columns = load(scratch.columns, 0)
     for row in range(len(members)):
         member = members[row]
-        store(scratch.keys, row * LANES, gather(ranks, member >> CASE_SHIFT, columns) << CASE_SHIFT | (member & PAYLOAD))
+        store(
+            scratch.keys, row * LANES, gather(ranks, member >> CASE_SHIFT, columns) << CASE_SHIFT | (member & PAYLOAD)
+        )
 
 
 @inner
