@@ -169,6 +169,12 @@ def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, labels: np.ndarr
 @dataclass(frozen=True, kw_only=True)
 class Blend(ForestMethod):
     name = "blend"
+    title = "averaged donors"
+    explanation = (
+        "the subject's own random forest, mixed with everyone else's by weights that follow their fit to the "
+        "subject's training cases, with no search for a winner"
+    )
+    references = ("breiman2001",)
     version = 1
     donors_note = "Under blend everyone lends a little, and the map shows those with at least an even share."
 

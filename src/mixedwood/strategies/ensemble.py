@@ -119,6 +119,12 @@ class Ensemble(Method):
     """
 
     name = "ensemble"
+    title = "partial pooling with a forest"
+    explanation = (
+        "a weighted combination of the subject's own random forest with linear and quadratic discriminants that are "
+        "drawn towards those of the other subjects"
+    )
+    references = ("breiman2001", "ledoit2004")
     version = 1
     uses_trees = True
     uses_seed = True

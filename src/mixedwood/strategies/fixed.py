@@ -15,6 +15,9 @@ from mixedwood.strategies.base.search import Proposals, Recipient
 @dataclass(frozen=True, kw_only=True)
 class Fixed(Mixing):
     name = "fixed"
+    title = "fixed donors"
+    explanation = "the subject's own random forest, mixed with one grown on donors who were named beforehand"
+    references = ("breiman2001", "klaschka2011")
     version = 1
     donors: Annotated[tuple[str, ...], MinLen(1)]
 

@@ -11,6 +11,9 @@ from mixedwood.strategies.base.method import Model
 @dataclass(frozen=True, kw_only=True)
 class Global(ForestMethod):
     name = "global"
+    title = "one forest for all"
+    explanation = "one random forest grown on all subjects' cases"
+    references = ("breiman2001",)
     version = 1
     pooled = True
     needs_own_cases = False

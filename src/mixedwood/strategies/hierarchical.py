@@ -28,6 +28,9 @@ class Hierarchical(SplitBySplit):
     """
 
     name = "hierarchical"
+    title = "partial pooling"
+    explanation = "linear discriminants whose class means and covariance are drawn towards those of the other subjects"
+    references = ("ledoit2004",)
     version = 1
     needs_own_cases = False
 

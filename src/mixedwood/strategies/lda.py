@@ -27,6 +27,9 @@ def _low_rank_lda(values: np.ndarray, labels: np.ndarray, shares: np.ndarray) ->
 @dataclass(frozen=True, kw_only=True)
 class Lda(Baseline):
     name = "lda"
+    title = "linear discriminants"
+    explanation = "linear discriminant analysis with a shrunken covariance, fitted to the subject's own cases"
+    references = ("ledoit2004", "pedregosa2011")
     version = 1
 
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:

@@ -11,6 +11,9 @@ from mixedwood.strategies.base.baseline import Baseline, class_weights, linear_a
 @dataclass(frozen=True, kw_only=True)
 class Logistic(Baseline):
     name = "logistic"
+    title = "logistic regression"
+    explanation = "logistic regression with a ridge penalty, fitted to the subject's own cases"
+    references = ("pedregosa2011",)
     version = 1
 
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:

@@ -21,6 +21,12 @@ from mixedwood.strategies.lda import Lda
 @dataclass(frozen=True, kw_only=True)
 class PooledLda(Lda):
     name = "pooled_lda"
+    title = "pooled discriminants"
+    explanation = (
+        "one linear discriminant analysis with a shrunken covariance, fitted to all subjects, each centred on their "
+        "own training cases"
+    )
+    references = ("ledoit2004", "pedregosa2011")
     version = 1
     needs_own_cases = False
 

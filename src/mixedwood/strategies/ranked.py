@@ -14,6 +14,12 @@ GOLDEN_SECTION = (5**0.5 - 1) / 2
 @dataclass(frozen=True, kw_only=True)
 class Ranked(Mixing):
     name = "ranked"
+    title = "ranked donors"
+    explanation = (
+        "Klaschka's F-strategy, which mixes the subject's own random forest with one grown on the first few donors, "
+        "ranked by how well their forests predict other people"
+    )
+    references = ("breiman2001", "klaschka2011")
     version = 1
     needs_scores = True
     max_donors: Annotated[int, Ge(1)] = 9

@@ -12,6 +12,9 @@ from mixedwood.strategies.base.search import Proposals, Recipient
 @dataclass(frozen=True, kw_only=True)
 class Stepwise(Mixing):
     name = "stepwise"
+    title = "stepwise donors"
+    explanation = "the subject's own random forest, mixed with one grown on donors who are added one at a time"
+    references = ("breiman2001", "klaschka2011")
     version = 1
     max_donors: Annotated[int, Ge(1)] | None = None
 

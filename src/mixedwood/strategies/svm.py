@@ -32,6 +32,9 @@ def _margins(arrays: Arrays, values: np.ndarray) -> Iterator[tuple[int, int, np.
 @dataclass(frozen=True, kw_only=True)
 class Svm(Baseline):
     name = "svm"
+    title = "support vector machine"
+    explanation = "a support vector machine with a Gaussian kernel, fitted to the subject's own cases"
+    references = ("cortes1995", "pedregosa2011")
     version = 1
 
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:

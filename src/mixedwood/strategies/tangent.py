@@ -22,6 +22,9 @@ class Tangent(SplitBySplit):
     """The usual pipeline on pyRiemann (Barachant et al., IEEE TBME 59(4), 2012). It reads no other features."""
 
     name = "tangent"
+    title = "tangent space"
+    explanation = "logistic regression on the subject's own covariance matrices, in the tangent space at their mean"
+    references = ("barachant2012",)
     version = 1
 
     def check_features(self, names: Sequence[str]) -> None:

@@ -20,6 +20,8 @@ class Analysis(ABC):
     """Its fields are the settings that its numbers depend on. Raise `version` with any change to those numbers."""
 
     name: ClassVar[str]
+    explanation: ClassVar[str] = ""  # a sentence for the methods paragraph
+    references: ClassVar[tuple[str, ...]] = ()  # its BibTeX keys
     version: ClassVar[int] = 1
     gives_own_cases: ClassVar[bool] = False  # to every subject, whatever the splitter does
     has_figure: ClassVar[bool] = True  # beside its table; both are named after it

@@ -20,6 +20,10 @@ from mixedwood.strategies.base.method import Method
 @dataclass(frozen=True, kw_only=True)
 class Calibration(Analysis):
     name = "calibration"
+    explanation = (
+        "To find how many labels a person needs, each method was also given only a few of the subject's cases of each "
+        "class, the same ones for every method."
+    )
     version = 1
     gives_own_cases = True
     cases_per_class: Sequence[int]

@@ -87,6 +87,11 @@ def _summed_losses(
 @dataclass(frozen=True, kw_only=True)
 class Importance(Analysis):
     name = "importance"
+    explanation = (
+        "The importance of a channel or band was the rise in the Brier score when its features, in the held-out "
+        "cases, were replaced by those of another of the subject's cases."
+    )
+    references = ("breiman2001", "brier1950")
     version = 1
 
     def forest_size(self, sizes: Sequence[int]) -> int:

@@ -71,6 +71,11 @@ class Permutation(Analysis):
     """A cell's seed numbers its shuffles. Cell 0 has the real labels, and every run has the forests' `seed`."""
 
     name = "permutation"
+    explanation = (
+        "For a permutation test of its balanced accuracy, each method was run again, whole, on labels that were "
+        "shuffled as the design allows."
+    )
+    references = ("ojala2010",)
     version = 1
     has_figure = False
     seed: int

@@ -19,6 +19,8 @@ class Splitter(ABC):
     ----------
     name : str
         Also the word for what one split holds out.
+    explanation : str
+        A sentence for the report, on how cases were held out.
     leaves_own_cases : bool
         Whether a subject has cases of their own to learn from.
     caution, optimism_note : str
@@ -26,6 +28,7 @@ class Splitter(ABC):
     """
 
     name: ClassVar[str]
+    explanation: ClassVar[str] = ""
     leaves_own_cases: ClassVar[bool] = True
     caution: ClassVar[str] = ""
     optimism_note: ClassVar[str] = ""

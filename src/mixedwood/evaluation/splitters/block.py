@@ -8,6 +8,10 @@ from mixedwood.evaluation.splitters import Splitter
 
 class ByBlock(Splitter):
     name = "block"
+    explanation = (
+        "Each block of a subject's cases, such as a run or a night, was held out in turn, and predicted by a model "
+        "that was built without it."
+    )
     optimism_note = "With blocks held out it also counts the difference between blocks"
 
     def splits(self, cohort: Cohort) -> list[Split]:

@@ -12,6 +12,7 @@ FOLDS = 5
 
 class ByCase(Splitter):
     name = "case"
+    explanation = "Each case was held out in turn, and predicted by a model that was built without it."
     caution = (
         "Neighbouring segments of a recording resemble each other, so holding out single cases flatters the "
         "individual forests. Blocks give a fairer test."

@@ -8,6 +8,7 @@ from mixedwood.evaluation.splitters import Splitter
 
 class BySubject(Splitter):
     name = "subject"
+    explanation = "Each subject was held out in turn, and predicted by a model that was built from the others alone."
     leaves_own_cases = False
 
     def splits(self, cohort: Cohort) -> list[Split]:

@@ -30,11 +30,17 @@ class FeatureSet(ABC):
 
     Attributes
     ----------
+    explanation : str
+        For the methods paragraph, after "The features were". Any of its `keys` may stand in braces.
+    references : tuple of str
+        The BibTeX keys to cite there.
     keys : tuple of str
         Those under `data` that it reads.
     """
 
     name: ClassVar[str]
+    explanation: ClassVar[str] = ""
+    references: ClassVar[tuple[str, ...]] = ()
     keys: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:

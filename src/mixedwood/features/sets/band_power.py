@@ -12,6 +12,8 @@ WELCH_SECONDS = 2  # the length of a Hann window, unless the segment is shorter;
 
 class BandPower(FeatureSet):
     name = "band_power"
+    explanation = "the power in {bands}, from Welch's spectrum"
+    references = ("welch1967",)
     keys = ("bands",)
 
     def names(self) -> list[str]:

@@ -23,6 +23,8 @@ def burg_spectra(segments: np.ndarray, order: int, frequencies: np.ndarray, rate
 
 class Burg(FeatureSet):
     name = "burg"
+    explanation = "autoregressive spectra of order {order}, by Burg's method, at {frequencies}"
+    references = ("burg1975",)
     keys = ("order", "frequencies")
 
     def names(self) -> list[str]:

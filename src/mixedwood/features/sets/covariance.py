@@ -29,6 +29,8 @@ def ledoit_wolf(epochs: np.ndarray) -> np.ndarray:
 
 class Covariance(FeatureSet):
     name = "covariance"
+    explanation = "the matrix logarithms of the channels' shrunken covariances in {bands}"
+    references = ("ledoit2004",)
     keys = ("bands", "across_bands")
 
     def _is_stacked(self) -> bool:

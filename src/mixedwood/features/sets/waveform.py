@@ -9,6 +9,7 @@ from mixedwood.features.sets import Curves, FeatureSet
 
 class Waveform(FeatureSet):
     name = "waveform"
+    explanation = "the mean amplitude in bins of {bin_seconds} s"
     keys = ("baseline", "bin_seconds")
 
     def _marker(self) -> int:

@@ -63,6 +63,10 @@ class Method(ABC):
     Attributes
     ----------
     name : str
+    title, explanation : str
+        For the report: the method in a few plain words, and a phrase that completes "It is ...".
+    references : tuple of str
+        BibTeX keys for the methods paragraph. report/templates/references.bib has the built-in ones.
     version : int
         Raise it with any change to the method's numbers. Studies then redo its cells, and no others.
     uses_trees, uses_seed : bool
@@ -76,6 +80,9 @@ class Method(ABC):
     """
 
     name: ClassVar[str]
+    title: ClassVar[str] = ""
+    explanation: ClassVar[str] = ""
+    references: ClassVar[tuple[str, ...]] = ()
     version = 1
     uses_trees = False
     uses_seed = False
