@@ -40,6 +40,24 @@ def test_shared_forests_give_the_same_numbers_from_fewer_trees(hold_out, monkeyp
     assert sum(grown[SharedForests]) < 0.5 * sum(grown[Forests])
 
 
+def test_the_ensemble_fits_its_gaussian_parts_once_for_all_sizes_and_seeds(monkeypatch):
+    from mixedwood.strategies import ensemble
+
+    cohort, method = samples.cohort(), make_method({"strategy": "ensemble"})
+    cells = [(hold_out, *place) for hold_out in ("case", "block") for place in [(7, 1), (70, 1), (70, 2)]]
+
+    def votes(task, hold_out):
+        return cross_validate(task, method, SPLITTERS[hold_out]().splits(cohort)).votes.tolist()
+
+    alone = [votes(Task(cohort, size, seed), hold_out) for hold_out, size, seed in cells]
+    assert all(alone.count(one) == 1 for one in alone)
+    fits, by_teams = [], ensemble._by_teams
+    monkeypatch.setattr(ensemble, "_by_teams", lambda *arguments: fits.append(1) or by_teams(*arguments))
+    first = Task(cohort, 1, 0, forests=SharedForests(cohort))
+    assert [votes(first.at(size, seed), hold_out) for hold_out, size, seed in cells] == alone
+    assert len(fits) == 2
+
+
 def test_the_papers_grid_is_dealt_into_jobs_of_minutes():
     study = Study(read_config([ROOT / "studies/paper.yaml"]))
     packs = deal_into_packs(study, study.cells)

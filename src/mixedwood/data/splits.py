@@ -37,6 +37,11 @@ class Split(NamedTuple):
         return cls(subject, NO_CASES, NO_CASES)
 
     @property
+    def key(self) -> tuple:
+        """Equal for equal splits, and fit for a dict."""
+        return self.subject, self.held_out.tobytes(), self.unseen.tobytes(), self.name
+
+    @property
     def is_leave_one_out(self) -> bool:
         return len(self.unseen) == 1 and not self.name
 

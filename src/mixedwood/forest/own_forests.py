@@ -84,10 +84,7 @@ def grow_own_forests(
     task: Task, splits: Sequence[Split], forests: Sequence[ForestId], with_transfer_errors: bool
 ) -> list[OwnForest]:
     """`forests` has each split's own forest. One that serves several splits is grown once."""
-    keys = [
-        (forest, split.subject, split.held_out.tobytes(), split.unseen.tobytes())
-        for forest, split in zip(forests, splits, strict=True)
-    ]
+    keys = [(forest, split.key) for forest, split in zip(forests, splits, strict=True)]
     served: dict[ForestId, dict[tuple, Split]] = defaultdict(dict)
     for key, forest, split in zip(keys, forests, splits, strict=True):
         known = task.own_forests.get(key)

@@ -23,6 +23,17 @@ class Task:
         self.forests = forests or Forests(cohort)
         # What `grow_own_forests` has found, for the next method that is given this task.
         self.own_forests: dict[tuple, Any] = {}
+        # A method's results that hold for this cohort at any forest size and seed.
+        self.lasting: dict[tuple, Any] = {}
+
+    def at(self, forest_size: int, seed: int) -> "Task":
+        """The task of another cell of this cohort, with all that this one has found that still holds."""
+        if (forest_size, seed) == (self.forest_size, self.seed):
+            return self
+        forests = self.forests if seed == self.seed else type(self.forests)(self.cohort)
+        task = Task(self.cohort, forest_size, seed, self.workers, forests)
+        task.lasting = self.lasting
+        return task
 
     @cached_property
     def tie_order(self) -> np.ndarray:

@@ -1,14 +1,14 @@
 """`ensemble`, the method to recommend: the hierarchical model, linear and quadratic, with the subject's own forest."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import NO_CASES, Split, leave_one_block_out, leave_one_case_out
+from mixedwood.data.splits import NO_CASES, Split, by_subject, leave_one_block_out, leave_one_case_out
 from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
 from mixedwood.parallel.workers import Workers
@@ -22,13 +22,17 @@ from mixedwood.strategies.gaussian.teams import Cases, outsiders, pooling_effort
 from mixedwood.strategies.gaussian.weighing import (
     MOST_TRIAL_SUBJECTS,
     EnsembleModel,
+    Evidence,
+    Trial,
     adapt_ensemble,
-    default_population,
     fit_population,
+    fit_weights,
+    run_trials,
 )
 from mixedwood.strategies.individual import Individual
 
 OWN_FORESTS = Individual()
+WEIGHTS = "weights"  # among a model's arrays
 TANGENT = "tangent."  # before the names of that part's arrays
 TANGENT_SHARE = 2 / 3  # of the evidence; its two regressions count as two parts against the rest
 
@@ -59,52 +63,79 @@ class Shared(NamedTuple):
     """What all splits have in common. Each takes only other subjects' parts of it."""
 
     cohort: Cohort
-    trial_votes: np.ndarray
+    trial_subjects: list[int]
     recentred: Recentred | None  # if the features hold covariances
 
     @classmethod
-    def of(cls, cohort: Cohort, trial_votes: np.ndarray) -> "Shared":
-        return cls(cohort, trial_votes, Recentred.of(cohort) if cohort.matrix_columns.size else None)
+    def of(cls, cohort: Cohort) -> "Shared":
+        trial_subjects = list(by_subject(_trial_splits(cohort)))
+        return cls(cohort, trial_subjects, Recentred.of(cohort) if cohort.matrix_columns.size else None)
 
 
 def _learn(shared: Shared, others: np.ndarray, own_cases: Iterable[np.ndarray]) -> Iterator[Arrays]:
     """A model for each set of own training cases, all with what is learnt from the cases of these `others`."""
-    cohort, trial_votes, recentred = shared
-    shared_population = fit_population(*Cases.of(cohort, others), trial_votes[others]) if len(others) else None
+    cohort, _, recentred = shared
+    shared_population = fit_population(cohort, others) if len(others) else None
     others_tangent = fit_others(cohort, recentred, others) if recentred and len(others) else None
     for cases in own_cases:
-        own = Cases.of(cohort, cases)
-        population = shared_population or default_population(*own, len(cohort.classes))
+        own, population = Cases.of(cohort, cases), shared_population or fit_population(cohort, cases)
         arrays = to_arrays(adapt_ensemble(population, own.features, own.labels, own.blocks))
         tangent = adapt_tangent(others_tangent, cohort, cases) if recentred else None
         yield arrays | (to_arrays(tangent, TANGENT) if tangent else {})
 
 
-def _probabilities(arrays: Arrays, features: np.ndarray, forest_shares: np.ndarray | None) -> np.ndarray:
-    model = from_arrays(EnsembleModel, arrays)
-    evidence = model.evidence(features, forest_shares)
-    if any(name.startswith(TANGENT) for name in arrays):
-        tangent = from_arrays(TangentModel, arrays, TANGENT).evidence(features)
-        evidence = TANGENT_SHARE * tangent + (1 - TANGENT_SHARE) * evidence
-    return softmax(evidence + model.linear.log_shares)
+class Opinion(NamedTuple):
+    """What all the parts but the forest say of some cases."""
+
+    gaussian: Evidence
+    tangent: np.ndarray | None  # (cases, classes)
+
+    @classmethod
+    def of(cls, arrays: Arrays, features: np.ndarray) -> "Opinion":
+        has_tangent = any(name.startswith(TANGENT) for name in arrays)
+        tangent = from_arrays(TangentModel, arrays, TANGENT).evidence(features) if has_tangent else None
+        return cls(from_arrays(EnsembleModel, arrays).evidence(features), tangent)
+
+    def probabilities(self, weights: np.ndarray, forest_shares: np.ndarray | None) -> np.ndarray:
+        evidence = self.gaussian.weighed(weights, forest_shares)
+        if self.tangent is not None:
+            evidence = TANGENT_SHARE * self.tangent + (1 - TANGENT_SHARE) * evidence
+        return softmax(evidence + self.gaussian.log_shares)
 
 
-def _learn_for_team(shared: Shared, splits: Sequence[Split]) -> Iterator[Arrays]:
-    own_cases = (split.training_cases(shared.cohort) for split in splits)
-    return _learn(shared, outsiders(shared.cohort, splits[0].subject), own_cases)
+def _learn_for_team(shared: Shared, splits: Sequence[Split]) -> Iterator[tuple[Arrays, list[Trial]]]:
+    """Each split's model, with the trials from which its team's weights are learnt."""
+    others = outsiders(shared.cohort, splits[0].subject)
+    trials = run_trials(shared.cohort, others, shared.trial_subjects)
+    for arrays in _learn(shared, others, (split.training_cases(shared.cohort) for split in splits)):
+        yield arrays, trials
 
 
-def _predict_team(shared: Shared, items: list[tuple[Split, np.ndarray | None]]) -> list[Prediction]:
+def _predict_team(shared: Shared, splits: list[Split]) -> list[tuple[Opinion, list[Trial]]]:
     cohort = shared.cohort
-    models = _learn_for_team(shared, [split for split, _ in items])
     return [
-        Prediction(_probabilities(arrays, cohort.features[split.held_out_cases(cohort)], votes))
-        for arrays, (split, votes) in zip(models, items, strict=True)
+        (Opinion.of(arrays, cohort.features[split.held_out_cases(cohort)]), trials)
+        for split, (arrays, trials) in zip(splits, _learn_for_team(shared, splits), strict=True)
     ]
 
 
-def _fit_team(shared: Shared, splits: list[Split]) -> list[Arrays]:
+def _fit_team(shared: Shared, splits: list[Split]) -> list[tuple[Arrays, list[Trial]]]:
     return list(_learn_for_team(shared, splits))
+
+
+def _by_teams(task: Task, work: Callable[..., list], splits: Sequence[Split]) -> list:
+    teams = [team_of(split.subject) for split in splits]
+    return share_splits(task.workers, work, Shared.of(task.cohort), splits, teams)
+
+
+def _with_weights(splits: Sequence[Split], results: list, trial_votes: np.ndarray) -> Iterator[tuple[Any, np.ndarray]]:
+    """Each split's result, with its team's weights in place of the trials."""
+    weights = {}
+    for split, (result, trials) in zip(splits, results, strict=True):
+        team = team_of(split.subject)
+        if team not in weights:
+            weights[team] = fit_weights(trials, trial_votes)
+        yield result, weights[team]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,32 +163,38 @@ class Ensemble(Method):
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         own_votes, trial_votes = _forest_votes(task, splits)
-        items = list(zip(splits, own_votes, strict=True))
-        teams = [team_of(split.subject) for split in splits]
-        return share_splits(task.workers, _predict_team, Shared.of(task.cohort, trial_votes), items, teams)
+        # Nearly all the time goes into the parts that neither the forest size nor the seed touches.
+        key = self, *(split.key for split in splits)
+        if key not in task.lasting:
+            task.lasting[key] = _by_teams(task, _predict_team, splits)
+        weighed = _with_weights(splits, task.lasting[key], trial_votes)
+        return [
+            Prediction(opinion.probabilities(weights, votes))
+            for (opinion, weights), votes in zip(weighed, own_votes, strict=True)
+        ]
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         _, trial_votes = _forest_votes(task, [])
-        teams = [team_of(split.subject) for split in splits]
-        learnt = share_splits(task.workers, _fit_team, Shared.of(task.cohort, trial_votes), splits, teams)
+        learnt = _with_weights(splits, _by_teams(task, _fit_team, splits), trial_votes)
         forests = iter(OWN_FORESTS.fit(task, [split for split in splits if split.has_own_cases(task.cohort)]))
         return [
-            Model(arrays, next(forests).mixture if split.has_own_cases(task.cohort) else None)
-            for split, arrays in zip(splits, learnt, strict=True)
+            Model(arrays | {WEIGHTS: weights}, next(forests).mixture if split.has_own_cases(task.cohort) else None)
+            for split, (arrays, weights) in zip(splits, learnt, strict=True)
         ]
 
     def fit_newcomer(self, task: Task) -> Model:
-        cohort = task.cohort
+        shared, everyone = Shared.of(task.cohort), task.cohort.cases(task.cohort.everyone)
         _, trial_votes = _forest_votes(task, [])
-        [arrays] = _learn(Shared.of(cohort, trial_votes), cohort.cases(cohort.everyone), [NO_CASES])
-        return Model(arrays)
+        weights = fit_weights(run_trials(task.cohort, everyone, shared.trial_subjects), trial_votes)
+        [arrays] = _learn(shared, everyone, [NO_CASES])
+        return Model(arrays | {WEIGHTS: weights})
 
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
         forest_shares = None
         if model.mixture:
             votes = model.mixture.votes(features, workers)
             forest_shares = votes / votes.sum(axis=1, keepdims=True)
-        return _probabilities(model.arrays, features, forest_shares)
+        return Opinion.of(model.arrays, features).probabilities(model.arrays[WEIGHTS], forest_shares)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         # The trials and the quadratic part take some three times as long as the linear model.

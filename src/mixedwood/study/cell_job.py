@@ -86,24 +86,23 @@ def start_workers(dask: str | None, cores: int, minutes: int, megabytes: int) ->
 
 
 class CellMaker:
-    """Makes cells one after another. Those of one problem and seed get the same forests."""
+    """Makes cells one after another. Those of one problem share what they can."""
 
     def __init__(self, workers: Workers, new_forests: Callable[[Cohort], Forests] = Forests) -> None:
         self.workers, self.new_forests = workers, new_forests
         self._load_segments = lru_cache(maxsize=1)(load_segments)
-        # For the cell before, and the problem and seed that it belonged to.
+        # For the cell before, and the problem that it belonged to.
         self._task: Task | None = None
         self._splits: list[Split] = []
         self._belongs_to: list = []
 
     def _forest_results(self, segments: Segments, recipe: dict, forest_size: int, seed: int) -> dict:
-        belongs_to = [recipe["classes"], recipe["hold_out"], seed]
+        belongs_to = [recipe["classes"], recipe["hold_out"]]
         if self._task is None or belongs_to != self._belongs_to:
             cohort = Cohort.of(segments, recipe["classes"])
             self._task = Task(cohort, forest_size, seed, self.workers, self.new_forests(cohort))
             self._splits, self._belongs_to = SPLITTERS[recipe["hold_out"]]().splits(cohort), belongs_to
-        elif forest_size != self._task.forest_size:
-            self._task = Task(self._task.cohort, forest_size, seed, self.workers, self._task.forests)
+        self._task = self._task.at(forest_size, seed)
         return describe(self._task.cohort, cross_validate(self._task, method_of(recipe["restriction"]), self._splits))
 
     def _results(self, segments: Segments, recipe: dict, place: dict[str, int]) -> dict:

@@ -50,6 +50,8 @@ def _pack_of(study: Study, cells: list[Cell]) -> Pack:
 def _joined(packs: list[Pack]) -> Pack:
     request = Cost(sum(pack.request.seconds for pack in packs), max(pack.request.megabytes for pack in packs))
     seconds = START_SECONDS + sum(pack.seconds for pack in packs)
+    # One problem's seeds follow one another, since a method may have parts that no seed touches.
+    packs = sorted(packs, key=lambda pack: pack.cells[0].recipe)
     return Pack([cell for pack in packs for cell in pack.cells], seconds, request)
 
 
