@@ -1,5 +1,7 @@
 """A 24-round fit inside `AdaBoostSelector`, beside scikit-learn's AdaBoost, on one core. The tables are simulated."""
 
+from functools import partial
+
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from timing import cores, figure, heading, row, seconds
@@ -15,13 +17,16 @@ def noisy(cases, features):
 
 
 def compare(X, y):
-    selector, booster = AdaBoostSelector(n_rounds=24, n_repeats=100), AdaBoostClassifier(n_estimators=24)
-    ours, theirs = seconds(lambda: selector.fit(X, y), 10) / 100, seconds(lambda: booster.fit(X, y))
-    row(f"{len(X):,} × {X.shape[1]:,}", figure(1e3 * ours), figure(1e3 * theirs), f"{figure(theirs / ours)}×")
+    theirs = seconds(lambda: AdaBoostClassifier(n_estimators=24).fit(X, y))
+    cells = []
+    for repeats in (1, 100):
+        ours = seconds(partial(AdaBoostSelector(n_rounds=24, n_repeats=repeats).fit, X, y), 10) / repeats
+        cells.append(f"{figure(1e3 * ours)} ({figure(theirs / ours)}×)")
+    row(f"{len(X):,} × {X.shape[1]:,}", figure(1e3 * theirs), *cells)
 
 
 if __name__ == "__main__":
-    heading("ms a fit", "Cases × features", "mixedwood", "scikit-learn", "Ratio")
+    heading("ms a fit", "Cases × features", "scikit-learn", "A single fit", "Each of 100 fits")
     table = simulate_selection()
     AdaBoostSelector().fit(*noisy(20, 30))
     with cores(1):

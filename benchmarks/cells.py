@@ -60,7 +60,7 @@ def at_ten_times():
         "18 subjects of 38 cases, 2,000 trees": (SUBJECT_SIZES, 2000),
         "180 subjects": (SUBJECT_SIZES * 10, 2000),
         "380 cases a subject": ([10 * size for size in SUBJECT_SIZES], 2000),
-        "200,000 trees": (SUBJECT_SIZES, 200_000),
+        "20,000 trees": (SUBJECT_SIZES, 20_000),
     }
     first = None
     for title, (sizes, trees) in work.items():

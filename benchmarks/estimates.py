@@ -2,47 +2,32 @@
 
 import os
 import tempfile
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import yaml
 from cohorts import PUBLIC, gaussian, paper_shaped
+from jobs import config_of, run_cells
 from timing import command, figure, heading, row
 
 from mixedwood.simulate import SUBJECT_SIZES
-from mixedwood.study.cells import log_path
-from mixedwood.study.config import read_config
-from mixedwood.study.job_log import FINISHED
-from mixedwood.study.study import Study
 
-USUAL = ["individual", "global", "all_others", "ranked", "blend"]
-
-
-def forests(cohort, trees, hold_out="case", strategies=USUAL):
-    names = {
-        "subject": np.repeat(cohort.subjects, np.diff(cohort.starts)),
-        "state": cohort.labels,
-        "block": cohort.blocks,
-    }
-    pd.DataFrame(names).join(pd.DataFrame(cohort.features).add_prefix("f")).to_parquet("table.parquet")
-    restrictions = {name: {"strategy": name} for name in strategies}
-    data = {"table": "table.parquet"}
-    return {"data": data, "hold_out": hold_out, "forest_sizes": [trees], "seeds": 1, "restrictions": restrictions}
+FORESTS = ["individual", "global", "all_others", "ranked", "blend"]
+OTHERS = ["ensemble", "hierarchical", "lda", "svm", "logistic", "pooled_lda"]
 
 
 def studies():
-    yield "paper-shaped", forests(paper_shaped(), 5000)
-    yield "by block", forests(paper_shaped(), 5000, "block")
-    yield "100 subjects", forests(paper_shaped(sizes=(SUBJECT_SIZES * 6)[:100]), 200)
-    yield "600 cases a subject", forests(gaussian(0, subjects=6, cases=600, features=12, classes=5), 300)
-    yield "1,000 features", forests(gaussian(0, features=1000, shared=0.1, personal=0.05), 500)
-    yield "noise", forests(gaussian(0, shared=0, personal=0), 1000)
+    yield "paper-shaped", config_of(paper_shaped(), FORESTS + OTHERS, 2000)
+    yield "by block", config_of(paper_shaped(), FORESTS + OTHERS, 2000, "block")
+    yield "100 subjects", config_of(paper_shaped(sizes=(SUBJECT_SIZES * 6)[:100]), FORESTS + OTHERS, 100, "block")
+    long, long_noise = gaussian(5, subjects=18, cases=400), gaussian(6, subjects=18, cases=400, shared=0, personal=0)
+    yield "400 cases a subject", config_of(long, [*FORESTS, "ensemble", "hierarchical"], 200)
+    yield "400 cases a subject, noise", config_of(long_noise, FORESTS, 200)
+    wide = gaussian(0, features=1000, shared=0.1, personal=0.05)
+    yield "1,000 features", config_of(wide, FORESTS + OTHERS, 200, "block")
+    yield "noise", config_of(gaussian(0, shared=0, personal=0), FORESTS, 1000)
     for hold_out in ("case", "block"):
-        yield (
-            f"12 subjects, by {hold_out}",
-            forests(paper_shaped(sizes=SUBJECT_SIZES[:12]), 100, hold_out, ["stepwise"]),
-        )
+        twelve = paper_shaped(sizes=SUBJECT_SIZES[:12])
+        yield f"12 subjects, by {hold_out}", config_of(twelve, ["stepwise"], 100, hold_out)
+    questions = {"calibration": [1, 4], "permutations": 10, "importance": True}
+    yield "analyses", config_of(gaussian(8, subjects=10), ["individual", "ensemble", "lda"], 200, "block") | questions
     protocols = ["all_features", "nested", "paper", "forward", "backward", "mutation"]
     yield "selection", {"selection": {"simulated": {"protocols": protocols, "max_folds": 25}}}
     if PUBLIC:
@@ -50,22 +35,30 @@ def studies():
         yield "colon", {"selection": {"colon": colon | {"max_folds": 200}}}
 
 
+def compile_kernels():
+    selection = {"selection": {"simulated": {"protocols": ["nested"], "max_folds": 2}}}
+    run_cells(config_of(paper_shaped(sizes=[8, 8]), ["blend"], 1) | selection)
+
+
 def main():
     heading("Measured (estimated)", "Data", "Cell", "CPU-seconds", "MB")
-    command(".", "mixedwood", "init", ".")
-    for number, (title, config) in enumerate(studies()):
-        Path("config.yaml").write_text(yaml.safe_dump(config))
-        study = Study(read_config())
-        # The first job of each kind compiles, so those studies run twice.
-        for _ in range(1 + (number == 0 or title == "selection")):
-            command(".", "snakemake", "--cores", "2", "--forceall")
-        for cell in study.cells:
-            used, cost = FINISHED.search(Path(log_path(cell, study.results)).read_text()), study.cost(cell)
-            times = f"{figure(float(used['seconds']))} ({figure(cost.seconds)})"
-            row(title, cell[-1], times, f"{used['megabytes']} ({cost.megabytes:.0f})")
+    time_ratios, memory_ratios = [], []
+    for title, config in studies():
+        study, used = run_cells(config)
+        for cell, (seconds, megabytes) in used.items():
+            cost = study.cost(cell)
+            row(
+                title, cell.recipe, f"{figure(seconds)} ({figure(cost.seconds)})", f"{megabytes} ({cost.megabytes:.0f})"
+            )
+            time_ratios.append(seconds / cost.seconds)
+            memory_ratios.append(megabytes / cost.megabytes)
+    ranges = [f"{min(ratios):.1f} to {max(ratios):.1f}×" for ratios in (time_ratios, memory_ratios)]
+    row("All", f"{len(time_ratios)} jobs", *ranges)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        command(".", "mixedwood", "init", ".")
+        compile_kernels()
         main()

@@ -9,6 +9,7 @@ import edfio
 import numpy as np
 import pandas as pd
 from cohorts import paper_shaped
+from jobs import table_of
 from sklearn.ensemble import RandomForestClassifier
 from timing import command, cores, figure, heading, row, seconds
 
@@ -25,15 +26,13 @@ def report(name, ours, peer="", theirs=None):
     row(name, figure(ours), f"{peer}: {figure(theirs)}" if peer else "")
 
 
-def table_of(sizes):
-    cohort = paper_shaped(sizes=sizes)
-    names = {"subject": np.repeat(cohort.subjects, sizes), "state": np.array(cohort.classes)[cohort.labels]}
-    return pd.DataFrame(names).join(pd.DataFrame(cohort.features).add_prefix("f"))
+def simulated_table(sizes):
+    return table_of(paper_shaped(sizes=sizes)).drop(columns="block")
 
 
 def commands():
     run = partial(command, ".", "mixedwood")
-    table_of([38] * 18).to_csv("small.csv", index=False)
+    simulated_table([38] * 18).to_csv("small.csv", index=False)
     Path("config.yaml").write_text(GRID + "data: {table: small.csv}")
     report("`mixedwood --help`", seconds(lambda: run("--help")))
     report("`mixedwood check`, 684 rows", seconds(lambda: run("check")))
@@ -45,7 +44,7 @@ def commands():
 
 
 def readers():
-    table = table_of([2000] * 100)
+    table = simulated_table([2000] * 100)
     table.to_csv("large.csv", index=False)
     table.to_parquet("large.parquet")
     table[:20_000].to_excel("large.xlsx", index=False)
@@ -73,7 +72,7 @@ def spectra():
 
 
 def estimators():
-    table = table_of([38] * 18)
+    table = simulated_table([38] * 18)
     X, y, subjects = table.iloc[:, 2:].to_numpy(), table["state"].to_numpy(), table["subject"].to_numpy()
     many = np.tile(X, (150, 1))[:100_000]
     ours, theirs = ForestClassifier(500).fit(X, y), RandomForestClassifier(500).fit(X, y)

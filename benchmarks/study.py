@@ -1,19 +1,18 @@
-"""The paper's whole grid through Snakemake on two cores: one seed of it, a dry run, and its report."""
+"""One seed of the paper's grid through Snakemake on two cores, and a dry run and the report of all of it."""
 
 import json
 import os
-import resource
 import shutil
 import tempfile
 from pathlib import Path
 
 from cohorts import paper_shaped
+from jobs import used_by
 from literal import seconds_a_tree
-from timing import ROOT, command, cores, figure, heading, row, seconds
+from timing import ROOT, child_seconds, command, cores, figure, heading, row, seconds
 
 from mixedwood.layout import WORKFLOW
 from mixedwood.study.config import read_config
-from mixedwood.study.job_log import FINISHED
 from mixedwood.study.snapshot import Snapshot
 from mixedwood.study.study import Study
 
@@ -24,10 +23,6 @@ rule one:
     output: "{{n}}.txt"
     shell: "touch {{output}}"
 """
-
-
-def child_seconds():
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def literal_seconds(study):
@@ -46,7 +41,7 @@ def run_grid(*overrides):
     before = child_seconds()
     clock = seconds(lambda: command(".", "snakemake", "--cores", "2", "--config", "seeds=1", *overrides), 1)
     logs = Path("results/paper/logs/cells").rglob("*.log")
-    return clock, child_seconds() - before, [float(FINISHED.search(log.read_text())["seconds"]) for log in logs]
+    return clock, child_seconds() - before, [used_by(log)[0] for log in logs]
 
 
 def one_seed(study):

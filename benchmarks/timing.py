@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -30,6 +31,11 @@ def seconds(work, repeats=3, enough=5):
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def child_seconds():
+    """The CPU time of all the programs that have been run so far."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def command(folder, program, *arguments, **variables):

@@ -162,6 +162,8 @@ def _count_donor_sets(
     others = dict(zip(cohort.subjects[1:], cohort.everyone[1:], strict=True))
     proposals = propose(Recipient(others, lambda _base, _best_first: list(others.values())))
     forests: Counter[int] = Counter()
+    # Splits that rank the donors disagree, the more so the more there are. On noise they make half as many sets again.
+    rankings = max(1.0, 0.5 * math.log(splits + 1)) if scored else 1
     replies: Any = None
     tried = 0
     for round_number in range(subjects):
@@ -171,8 +173,8 @@ def _count_donor_sets(
             break
         replies = [0] * len(sizes)
         for size in filter(None, sizes):
-            # At first each member needs a version of the set without them, and splits that rank differ besides.
-            versions = (size + 1) * (2 if scored else 1)
+            # At first each member needs a version of the set without them.
+            versions = round((size + 1) * rankings)
             if round_number > 0:  # then the splits part ways, more with every round
                 versions = subjects * 3**round_number
             forests[size] = min(forests[size] + min(versions, splits), math.comb(subjects, size))
