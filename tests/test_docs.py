@@ -36,6 +36,12 @@ def test_the_python_examples_run():
     assert "'somnolence'" in printed and 0.1 < float(printed.split()[-1]) < 0.3
 
 
+def test_the_api_reference_is_that_of_the_docstrings():
+    page = subprocess.run([sys.executable, ROOT / "docs/make_api.py"], check=True, stdout=subprocess.PIPE).stdout
+    assert page == (ROOT / "docs/api.md").read_bytes(), "run `make api`"
+    assert all(f"## {name}\n".encode() in page for name in import_module("mixedwood").__all__)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"]\(([\w./]*)#?([\w-]*)\)", page.read_text()):
