@@ -3,6 +3,15 @@
 import numpy as np
 
 
+def count_confusions(
+    labels: np.ndarray, predicted: np.ndarray, classes: int, group: np.ndarray | int = 0
+) -> np.ndarray:
+    """(groups, true, predicted). `group` numbers each prediction's group from 0, and the arguments are broadcast."""
+    confusions = np.zeros((np.max(group) + 1, classes, classes), int)
+    np.add.at(confusions, (group, labels, predicted), 1)
+    return confusions
+
+
 def _right(confusions: np.ndarray) -> np.ndarray:
     return np.diagonal(confusions, axis1=-2, axis2=-1)
 

@@ -3,8 +3,9 @@
 Every estimate is a mean of one number a subject, scaled so that it is a difference in overall error.
 """
 
+from collections.abc import Mapping
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from mixedwood.evaluation.sign_flips import p_values_across_subjects
 
 LEVEL = 0.05
 NO_GAIN = 0.01  # more trees gain nothing if they lower the overall error by less than this
+FEWEST_SUBJECTS = 7  # with fewer, no two-sided test across subjects can reach LEVEL
+
+Key = TypeVar("Key")
 
 
 class Estimate(NamedTuple):
@@ -35,6 +39,45 @@ def estimate(differences: np.ndarray) -> Estimate:
         return Estimate(mean, mean - margin, mean + margin, mean / spread)
 
 
+class Comparison(NamedTuple):
+    """An `Estimate` with its test. A negative difference is a gain."""
+
+    difference: float
+    lower: float
+    upper: float
+    effect_size: float
+    p_value: float
+    better: int  # subjects
+    worse: int
+
+    @property
+    def shows_gain(self) -> bool:
+        return self.p_value < LEVEL and self.difference < 0
+
+    @property
+    def shows_loss(self) -> bool:
+        return self.p_value < LEVEL and self.difference > 0
+
+    def reversed(self) -> "Comparison":
+        """From the other side."""
+        return Comparison(
+            -self.difference, -self.upper, -self.lower, -self.effect_size, self.p_value, self.worse, self.better
+        )
+
+
+def compare(differences: Mapping[Key, pd.Series]) -> dict[Key, Comparison]:
+    """Test each set of paired differences, one a subject. They are corrected as one family."""
+    if not differences:
+        return {}
+    # Rounded, so that equal errors tie, whatever order their seeds were summed in.
+    rows = np.array(list(differences.values())).round(12)
+    p_values = p_values_across_subjects(rows.T)
+    return {
+        key: Comparison(*estimate(row), p_value, int(np.sum(row < 0)), int(np.sum(row > 0)))
+        for key, row, p_value in zip(differences, rows, p_values, strict=True)
+    }
+
+
 def across_subjects(totals: np.ndarray, cases: np.ndarray) -> Estimate:
     """The mean over all cases, from each subject's total and number of cases, with its interval across subjects."""
     totals, cases = totals[cases > 0], cases[cases > 0]
@@ -43,14 +86,20 @@ def across_subjects(totals: np.ndarray, cases: np.ndarray) -> Estimate:
     return estimate(mean + (totals - mean * cases) / cases.mean())
 
 
+def error_across_subjects(errors: np.ndarray, cases: np.ndarray) -> tuple[float, float, float]:
+    """The overall error, and the ends of its interval, which stay between 0 and 1."""
+    error = across_subjects(errors, cases)
+    return error.difference, max(error.lower, 0), min(error.upper, 1)
+
+
 def subject_intervals(subjects: pd.DataFrame) -> pd.DataFrame:
     """The 95% interval of the overall error across subjects, by problem, restriction and forest size."""
     setting = ["problem", "restriction", "forest_size"]
     over_seeds = subjects.groupby([*setting, "subject"], sort=False)[["errors", "cases"]].mean()
     rows = []
     for names, own in over_seeds.groupby(setting, sort=False):
-        error = across_subjects(own["errors"].to_numpy(), own["cases"].to_numpy())
-        rows.append((*names, max(error.lower, 0), min(error.upper, 1)))
+        _, lower, upper = error_across_subjects(own["errors"].to_numpy(), own["cases"].to_numpy())
+        rows.append((*names, lower, upper))
     return pd.DataFrame(rows, columns=[*setting, "subject_lower", "subject_upper"])
 
 
@@ -78,15 +127,9 @@ def compare_pairs(errors: dict[str, pd.DataFrame], baseline: str) -> pd.DataFram
     for problem, all_sizes in errors.items():
         size, table = at_largest_size(all_sizes)
         names = sorted(table, key=lambda name: name != baseline)
-        pairs = list(combinations(names, 2))
-        differences = np.array([table[name] - table[rival] for rival, name in pairs]).reshape(len(pairs), len(table))
-        differences = differences.round(12)  # so that equal errors tie, whatever order their seeds were summed in
-        for (rival, name), own, p_value in zip(
-            pairs, differences, p_values_across_subjects(differences.T), strict=True
-        ):
-            rows.append((problem, name, size, rival, *estimate(own), p_value, np.sum(own < 0), np.sum(own > 0)))
-    columns = ["problem", "restriction", "forest_size", "baseline", *Estimate._fields, "p_value", "better", "worse"]
-    return pd.DataFrame(rows, columns=columns)
+        tests = compare({(name, rival): table[name] - table[rival] for rival, name in combinations(names, 2)})
+        rows += [(problem, name, size, rival, *test) for (name, rival), test in tests.items()]
+    return pd.DataFrame(rows, columns=["problem", "restriction", "forest_size", "baseline", *Comparison._fields])
 
 
 def trends(errors: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -106,6 +149,8 @@ def trends(errors: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 def enough_trees(by_size: pd.DataFrame) -> int | None:
     """The smallest size from which every larger one surely gains nothing. `by_size` has a column for each size."""
+    if len(by_size) < FEWEST_SUBJECTS:  # so few can agree by luck, and their interval is then too narrow
+        return None
     sizes = sorted(by_size.columns)
     for position, size in enumerate(sizes[:-1]):
         gains = [(by_size[size] - by_size[larger]).to_numpy() for larger in sizes[position + 1 :]]

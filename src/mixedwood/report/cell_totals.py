@@ -16,15 +16,6 @@ MEASURES = ["error", "inner_error", "optimism", "brier", "alpha", "donors", "tie
 Setting = tuple[str, str, int]
 
 
-def source_of(study: Study) -> str:
-    return "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
-
-
-def caption(study: Study) -> str:
-    """What every page and figure must say about its numbers."""
-    return f"{source_of(study)}. One {study.splitter.name} held out at a time."
-
-
 def _software(content: dict[str, Any]) -> str:
     return ", ".join(f"{name} {version}" for name, version in content["versions"].items())
 
@@ -81,11 +72,3 @@ class CellTotals:
 
     def overfit(self) -> pd.DataFrame:
         return self.measures.groupby(SETTING, sort=False)[MEASURES].mean().reset_index()
-
-
-def readable(summary: pd.DataFrame) -> pd.DataFrame:
-    """A row for each problem and forest size, and a column for each restriction."""
-    margins = summary["se"].map(lambda se: "" if pd.isna(se) else f" ± {2 * se:.3f}")
-    cells = summary.assign(text=summary["mean_error"].map("{:.3f}".format) + margins)
-    wide = cells.pivot_table("text", ["problem", "forest_size"], "restriction", "first", "", sort=False)
-    return wide.reset_index(allow_duplicates=True)

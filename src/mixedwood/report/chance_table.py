@@ -1,25 +1,30 @@
 """Is it above chance? For the cohort and each subject, at the largest forest size."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.evaluation.chance import constant_guess_errors, error_intervals, share_following_errors
-from mixedwood.evaluation.metrics import auc_of, balanced_accuracy_of, kappa_of
-from mixedwood.evaluation.statistics import across_subjects
-from mixedwood.study.cells import ForestCell
+from mixedwood.evaluation.metrics import auc_of, balanced_accuracy_of, count_confusions, kappa_of
+from mixedwood.evaluation.statistics import error_across_subjects
+from mixedwood.report.held_out import HeldOut
 from mixedwood.study.study import Study
+
+
+def guessing_errors(study: Study, problem: str, cohort: Cohort) -> dict[str, np.ndarray]:
+    """By the table's column, each subject's number of errors."""
+    return {
+        "chance": constant_guess_errors(cohort, study.splitter.leaves_own_cases),
+        "chance_by_shares": share_following_errors(cohort, study.splits(problem)),
+    }
 
 
 def _metrics(labels: np.ndarray, predicted: np.ndarray, votes: np.ndarray) -> dict[str, float]:
     """Means over seeds, from `predicted` of shape (seeds, cases) and `votes` of shape (seeds, cases, classes)."""
     seeds, _, classes = votes.shape
-    confusions = np.zeros((seeds, classes, classes))
-    np.add.at(confusions, (np.arange(seeds)[:, None], labels, predicted), 1)
+    confusions = count_confusions(labels, predicted, classes, group=np.arange(seeds)[:, None])
     return {
         "balanced_accuracy": balanced_accuracy_of(confusions).mean(),
         "kappa": kappa_of(confusions).mean(),
@@ -27,12 +32,12 @@ def _metrics(labels: np.ndarray, predicted: np.ndarray, votes: np.ndarray) -> di
     }
 
 
-def _rows(cohort: Cohort, guesses: dict[str, np.ndarray], cases: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """The cohort's row, whose subject is empty, and then each subject's. `cases` has that table of each seed's cell."""
-    predicted, votes = np.array([one["predicted"] for one in cases]), np.array([one["votes"] for one in cases])
+def chance_rows(cohort: Cohort, guesses: dict[str, np.ndarray], held_out: HeldOut) -> Iterator[dict[str, Any]]:
+    """The cohort's row, whose subject is empty, and then each subject's."""
+    predicted, votes = held_out.predicted, held_out.votes
     wrong = (predicted != cohort.labels).mean(axis=0)
-    of_cohort = across_subjects(np.bincount(cohort.subject_of_case, wrong), cohort.sizes)
-    intervals = [(max(of_cohort.lower, 0), min(of_cohort.upper, 1)), *error_intervals(cohort, wrong)]
+    _, *of_cohort = error_across_subjects(np.bincount(cohort.subject_of_case, wrong), cohort.sizes)
+    intervals = [of_cohort, *error_intervals(cohort, wrong)]
     groups = [cohort.everyone, *((subject,) for subject in cohort.everyone)]
     for name, group, (lower, upper) in zip([None, *cohort.subjects], groups, intervals, strict=True):
         own = cohort.cases(group)
@@ -47,21 +52,3 @@ def _rows(cohort: Cohort, guesses: dict[str, np.ndarray], cases: list[dict[str, 
             "above_chance": upper < levels["chance"],
             **_metrics(cohort.labels[own], predicted[:, own], votes[:, own]),
         }
-
-
-def chance_table(study: Study, cells: Mapping[ForestCell, Path], sizes: Mapping[str, int]) -> pd.DataFrame:
-    """`sizes` has each problem's forest size."""
-    rows = []
-    for problem, size in sizes.items():
-        cohort = study.cohort(problem)
-        guesses = {
-            "chance": constant_guess_errors(cohort, study.splitter.leaves_own_cases),
-            "chance_by_shares": share_following_errors(cohort, study.splits(problem)),
-        }
-        for name in study.methods:
-            wanted = dict.fromkeys(study.cell_for(ForestCell(problem, size, seed, name)) for seed in study.config.seeds)
-            cases = [study.read(cell, cells[cell], skip=["folds"])["cases"] for cell in wanted if cell in cells]
-            if cases:
-                setting = {"problem": problem, "restriction": name, "forest_size": size}
-                rows += [setting | row for row in _rows(cohort, guesses, cases)]
-    return pd.DataFrame(rows)

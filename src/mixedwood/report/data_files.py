@@ -1,14 +1,11 @@
 """The files that show the data, before any cell has run."""
 
 import json
-import textwrap
 from functools import partial
 
-import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import NullLocator
 
 from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import write_csv
@@ -17,7 +14,7 @@ from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction, write_sidecar
 from mixedwood.report import figures
 from mixedwood.report.data_summary import describe_data
-from mixedwood.report.figures import add_legend, line_style, panels
+from mixedwood.report.figures import Plate, add_legend, line_style, panels
 from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE, data_summary_files
 from mixedwood.study.receipts import write_receipt
 from mixedwood.study.study import Study
@@ -25,7 +22,7 @@ from mixedwood.study.study import Study
 MOST_PANELS = 12
 
 
-def draw_spectra(study: Study, data: Recordings) -> Figure:
+def draw_spectra(study: Study, data: Recordings) -> Plate:
     """The first feature set, by channel: a thin line for each subject in each state, and a thick one for their mean."""
     segments = study.segments
     extraction = saved_extraction(json.loads(segments.extraction))
@@ -41,20 +38,19 @@ def draw_spectra(study: Study, data: Recordings) -> Figure:
     title = f"{curves.title} by state (thick) and subject (thin). {data.source.name}"
     if len(shown) < len(channels):
         title += f", {len(shown)} of {len(channels)} channels"
-    figure, grid = panels([channels[at] for at in shown], title, curves.y_label)
+    figure, grid = panels([channels[at] for at in shown], title, curves.y_label, curves.x_label)
     for number, state in enumerate(segments.classes):
         by_channel = means.loc[state].to_numpy().reshape(-1, len(grid), len(rising)).swapaxes(0, 1)
         marker = "o" if len(rising) == 1 else ""
-        style = partial(line_style, number + 1, marker=marker, label=textwrap.fill(state, 36))
+        style = partial(line_style, number + 1, marker=marker, label=state)
         for axes, subjects in zip(grid, by_channel, strict=True):
             thin, thick = subjects.T, subjects.mean(axis=0)
             if curves.is_power:
                 thin, thick = 10**thin, 10**thick
                 axes.set_yscale("log")
-                axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+                axes.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
             axes.plot(curves.x[rising], thin, **style(linewidth=0.4, alpha=0.4))
-            axes.plot(curves.x[rising], thick, **style(linewidth=2, zorder=3))
-            axes.set_xlabel(curves.x_label)
+            axes.plot(curves.x[rising], thick, **style(linewidth=1.6, zorder=3))
     return add_legend(figure)
 
 
@@ -67,6 +63,6 @@ def write_data_summary(study: Study) -> None:
         features = pd.DataFrame(segments.features, columns=segments.feature_names)
         write_csv(study.results / SEGMENTS_TABLE, table.join(features))
         write_sidecar(study.results / SEGMENTS_TABLE, json.loads(segments.extraction))
-        with matplotlib.rc_context(figures.STYLE):
-            figures.save(draw_spectra(study, study.config.data), study.results, SPECTRA_FIGURE)
+        with figures.style_for(study):
+            figures.save(figures.finish(draw_spectra(study, study.config.data)), study.results, SPECTRA_FIGURE)
     write_receipt(study, data_summary_files(study.config))

@@ -1,6 +1,7 @@
 """What was read, in words: for `mixedwood check`, tables/data.txt and the report."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,16 @@ def _problem_notes(study: Study, problem: str) -> Iterator[str]:
             yield f"holding out {part} of {subject!r} takes all their {cohort.classes[label]!r}."
 
 
-def _describe(title: str, segments: Segments) -> list[str]:
+class DataSet(NamedTuple):
+    """What there is to tell of one table of cases."""
+
+    title: str
+    features: str
+    counts: pd.DataFrame  # of cases, by subject and class
+    notes: list[str]
+
+
+def _describe(title: str, segments: Segments, *notes: str) -> DataSet:
     counts = pd.crosstab(
         segments.subjects if len(segments.subjects) else np.full(len(segments.labels), "all"), segments.labels
     )
@@ -65,22 +75,23 @@ def _describe(title: str, segments: Segments) -> list[str]:
         counts.insert(counts.shape[1], "blocks", pd.Series(segments.blocks).groupby(segments.subjects).nunique(), True)
     if segments.simulated:
         title += " (simulated)"
-    return [
-        f"{title}: {len(segments.labels)} cases",
-        f"{len(segments.feature_names)} features: {listing(segments.feature_names, 200)}\n",
-        counts.rename_axis(index=None, columns=None).to_string() + "\n",
-        *segments.notes,
-        *(f"Suspect: {suspect}" for suspect in _suspects(segments)),
-    ]
+    return DataSet(
+        title=f"{title}: {len(segments.labels)} cases",
+        features=f"{len(segments.feature_names)} features: {listing(segments.feature_names, 200)}",
+        counts=counts.rename_axis(index=None, columns=None),
+        notes=[*segments.notes, *(f"Suspect: {suspect}" for suspect in _suspects(segments)), *notes],
+    )
+
+
+def data_sets(study: Study) -> list[DataSet]:
+    described = []
+    if study.problems:
+        held_out = f"One {study.splitter.name} is held out at a time."
+        notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
+        described.append(_describe("Segments", study.segments, held_out, *notes, *study.notes))
+    return described + [_describe(f"Selection {name}", segments) for name, segments in study.selections.items()]
 
 
 def describe_data(study: Study) -> str:
-    sections = []
-    if study.problems:
-        notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
-        notes += study.notes
-        sections.append(
-            [*_describe("Segments", study.segments), f"One {study.splitter.name} is held out at a time.", *notes]
-        )
-    sections += [_describe(f"Selection {name}", segments) for name, segments in study.selections.items()]
+    sections = [[one.title, one.features, "", one.counts.to_string(), "", *one.notes] for one in data_sets(study)]
     return "\n\n".join("\n".join(lines).strip() for lines in sections) + "\n"

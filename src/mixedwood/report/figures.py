@@ -1,31 +1,85 @@
-"""Figures of the forests' errors and of the spectra, and what all figures share."""
+"""What all figures share. A figure is made of panels that are one column of a journal wide, at most two abreast.
+
+Sizes are in inches, and are fixed. That spares Matplotlib's slow search for a layout, and lets the page show each
+panel by itself, so that they stay legible on a phone.
+"""
 
 import io
 import math
+import re
 import textwrap
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
-import pandas as pd
+import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from mixedwood.io.files import atomic
-from mixedwood.report.cell_totals import caption
-from mixedwood.strategies.base.method import Method
-from mixedwood.study import config
+from mixedwood.report.fonts import drawable, families_for, letters_of
 from mixedwood.study.output_files import FIGURE_FORMATS, figure_file
 from mixedwood.study.study import Study
 
-# Names from the data are never read as mathematics, and text in a PDF stays text.
-STYLE: dict[Any, Any] = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}
+COLUMN = 3.5  # 89 mm
+DOTS_PER_INCH = 200
+SMALLEST_TEXT = 7  # points
+LINE = 0.125  # the height of a line of the smallest text
+LETTERS = 50  # that fit across a column
+UNLABELLED = re.compile(r"_child\d+")  # Matplotlib's label for a line that was given none
+
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # names from the data are never read as mathematics
+    "pdf.fonttype": 42,  # text in a PDF stays text
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "xtick.labelsize": SMALLEST_TEXT,
+    "ytick.labelsize": SMALLEST_TEXT,
+}
 
 # Dashes and markers tell the lines apart in greyscale. Their counts share no factor, so pairs seldom repeat.
 DASHES = [":", "--", "-", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (9, 3)), (0, (3, 4))]
 MARKERS = "os^Dv*PX"
-COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#8C6D00", "#6A3D9A"]
+# From Okabe and Ito's palette for the colour-blind, less the yellow, which is too pale for a line.
+COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+class Margins(NamedTuple):
+    """Around a panel's axes, for their ticks, labels and title."""
+
+    left: float = 0.6
+    right: float = 0.12
+    top: float = 0.36
+    bottom: float = 0.44
+
+
+class Picture(NamedTuple):
+    """A finished figure."""
+
+    files: dict[str, bytes]  # by format
+    whole: Box
+    panels: list[tuple[str, Box]]  # with their titles
+    legend: Box | None
+    note: str
+
+
+def style_for(study: Study) -> AbstractContextManager:
+    return matplotlib.rc_context(STYLE | {"font.family": families_for(letters_of(study))})
 
 
 def line_style(number: int, **changes: Any) -> dict[str, Any]:
@@ -33,84 +87,161 @@ def line_style(number: int, **changes: Any) -> dict[str, Any]:
         "linestyle": DASHES[number % len(DASHES)],
         "marker": MARKERS[number % len(MARKERS)],
         "color": COLOURS[number % len(COLOURS)],
-        "markersize": 4,
-        "linewidth": 1.2,
+        "markersize": 3.5,
+        "linewidth": 1.1,
         **changes,
     }
 
 
-def legend_text(name: str, method: Method) -> str:
-    limits = method.limits()
-    return textwrap.fill(f"{name} ({', '.join(limits)})" if limits else name, 36)
+def _room(text: str, letters: int = LETTERS) -> int:
+    """How many of its letters fit in the place of so many Latin ones."""
+    is_wide = any(unicodedata.east_asian_width(letter) in ("W", "F") for letter in text)
+    return letters * 3 // 5 if is_wide else letters
+
+
+def shortened(name: str, letters: int) -> str:
+    """Its middle goes, since names that begin alike often differ at the end."""
+    name = drawable(" ".join(name.split()))
+    most = _room(name, letters)
+    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
+
+
+def _wrapped(text: str, letters: int = LETTERS) -> str:
+    """In two lines at most."""
+    text = shortened(text, 2 * letters - 10)
+    return textwrap.fill(text, _room(text, letters), max_lines=2, placeholder="…")
+
+
+class Plate(Figure):
+    """A figure of panels, with a legend and a note below them."""
+
+    def __init__(self, panel_count: int, note: str, panel_height: float = 2.45) -> None:
+        super().__init__(dpi=DOTS_PER_INCH)
+        FigureCanvasAgg(self)
+        self.columns = 2 if panel_count > 1 else 1
+        self.note, self.panel_height = note.strip(), panel_height
+        self.panel_boxes: list[tuple[str, Box]] = []
+        self.axes_boxes: dict[Axes, Box] = {}
+
+    def add_panel(self, title: str, x_label: str = "", y_label: str = "", margins: Margins | None = None) -> Axes:
+        left, right, top, bottom = margins or Margins()
+        row, column = divmod(len(self.panel_boxes), self.columns)
+        panel = Box(column * COLUMN, row * self.panel_height, COLUMN, self.panel_height)
+        box = Box(panel.left + left, panel.top + top, COLUMN - left - right, panel.height - top - bottom)
+        self.panel_boxes.append((title, panel))
+
+        axes = self.add_axes((0, 0, 1, 1))
+        self.axes_boxes[axes] = box
+        axes.set_title(_wrapped(title), x=(COLUMN / 2 - left) / box.width, y=1)
+        axes.set_xlabel(x_label, verticalalignment="bottom")
+        axes.set_ylabel(y_label, verticalalignment="top")
+        axes.xaxis.set_label_coords(0.5, (0.06 - bottom) / box.height)
+        axes.yaxis.set_label_coords((0.05 - left) / box.width, 0.5)
+        return axes
+
+    def add_scale(self, axes: Axes, image: ScalarMappable, label: str) -> None:
+        """A colour bar, in the right margin of this panel."""
+        beside = self.axes_boxes[axes]
+        bar = self.add_axes((0, 0, 1, 1))
+        self.axes_boxes[bar] = Box(beside.left + beside.width + 0.07, beside.top, 0.09, beside.height)
+        self.colorbar(image, cax=bar, label=label, ticks=MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+
+    def arrange(self) -> tuple[Box, Box | None]:
+        """Give everything its place, and return the boxes of the whole figure and of its legend."""
+        width = self.columns * COLUMN
+        panels_end = math.ceil(len(self.panel_boxes) / self.columns) * self.panel_height
+        legend_height = sum(legend.get_window_extent().height / DOTS_PER_INCH + 0.1 for legend in self.legends)
+        note = textwrap.wrap(drawable(self.note), _room(self.note) * self.columns)
+        height = panels_end + legend_height + LINE * (len(note) + 0.5)
+
+        self.set_size_inches(width, height)
+        for axes, box in self.axes_boxes.items():
+            bottom = height - box.top - box.height
+            axes.set_position((box.left / width, bottom / height, box.width / width, box.height / height))
+        for legend in self.legends:
+            legend.set_bbox_to_anchor((0.5, 1 - panels_end / height))
+        self.text(0.5, 0.04 / height, "\n".join(note), ha="center", va="bottom", size=SMALLEST_TEXT, color="0.3")
+        legend_box = Box((width - COLUMN) / 2, panels_end, COLUMN, legend_height) if self.legends else None
+        return Box(0, 0, width, height), legend_box
+
+
+def add_line_panel(figure: Plate, title: str, x_label: str, y_label: str) -> Axes:
+    axes = figure.add_panel(title, x_label, y_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="0.92")
+    axes.set_axisbelow(True)
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return axes
+
+
+def panels(titles: list[str], note: str, quantity: str, x_label: str = "") -> tuple[Plate, list[Axes]]:
+    """For lines. Several panels are lettered, so that a paper can refer to them."""
+    figure = Plate(len(titles), note)
+    return figure, [add_line_panel(figure, title, x_label, quantity) for title in lettered(titles)]
+
+
+def lettered(titles: list[str]) -> list[str]:
+    if not 1 < len(titles) <= len(ascii_lowercase):
+        return titles
+    return [f"({letter}) {title}" for letter, title in zip(ascii_lowercase, titles, strict=False)]
+
+
+def add_legend(figure: Plate) -> Plate:
+    """One legend for all the panels. Labels are read off the artists, as one that starts with _ would be hidden."""
+    artists = [artist for axes in figure.axes for artist in axes.containers or axes.lines]
+    by_label = {str(artist.get_label()): artist for artist in artists}
+    drawn = {label: artist for label, artist in by_label.items() if not UNLABELLED.fullmatch(label)}
+    if drawn:
+        labels = [_wrapped(label) for label in drawn]
+        columns = 2 if all(len(label) <= _room(label) // 2 - 2 for label in labels) else 1
+        handles: Any = list(drawn.values())
+        layout = {"handlelength": 3.2, "columnspacing": 1, "borderaxespad": 0.2, "labelspacing": 0.35}
+        figure.legend(
+            handles, labels, loc="upper center", ncols=columns, fontsize=SMALLEST_TEXT, frameon=False, **layout
+        )
+    return figure
+
+
+def add_bars(axes: Axes, x: Any, y: Any, lower: Any, upper: Any, style: dict[str, Any]) -> None:
+    """A line with an interval at each point. It takes a third of the time of `errorbar`."""
+    axes.plot(x, y, **style)
+    axes.vlines(x, lower, upper, color=style["color"], linewidth=0.6)
+
+
+def name_ticks(set_ticks: Callable[..., Any], names: Sequence[str], most: int, **style: Any) -> None:
+    """Names at 0, 1, 2 and so on, or at every few of those places if there are over `most`."""
+    step = math.ceil(len(names) / most)
+    set_ticks(range(0, len(names), step), [shortened(name, 9) for name in names[::step]], **style)
 
 
 def size_axis(axes: Axes, sizes: Iterable[int]) -> None:
     sizes = sorted(set(sizes))
+    # A label needs a tenth of the axis.
+    labelled = [sizes[0]]
+    for size in sizes[1:]:
+        if size / labelled[-1] >= (sizes[-1] / sizes[0]) ** 0.1:
+            labelled.append(size)
     axes.set_xscale("log")
-    axes.set_xticks(sizes, [f"{size / 1000:g}k" if size >= 1000 else str(size) for size in sizes])
-    axes.set_xlim(sizes[0] / 1.3, sizes[-1] * 1.3)
     axes.minorticks_off()
+    axes.set_xticks(labelled, [f"{size / 1000:g}k" if size >= 1000 else str(size) for size in labelled])
+    axes.set_xlim(sizes[0] / 1.3, sizes[-1] * 1.3)
     axes.set_xlabel("Trees per forest")
 
 
-def panels(titles: list[str], title: str, quantity: str) -> tuple[Figure, list[Axes]]:
-    columns = 1 if len(titles) == 1 else 2
-    rows = math.ceil(len(titles) / columns)
-    figure = Figure(figsize=(3 + 3.2 * columns, 1.2 + 2.9 * rows), layout="constrained")
-    figure.suptitle(textwrap.fill(title.strip(), 30 + 45 * columns), fontsize=9)
-    grid = [figure.add_subplot(rows, columns, place + 1, ylabel=quantity) for place in range(len(titles))]
-    for axes, name in zip(grid, titles, strict=True):
-        axes.set_title(textwrap.fill(name, 55, max_lines=3), fontsize=9)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", color="0.92")
-    return figure, grid
+def finish(figure: Plate) -> Picture:
+    whole, legend = figure.arrange()
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png")
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Picture({"png": png.getvalue(), "pdf": pdf.getvalue()}, whole, figure.panel_boxes, legend, figure.note)
 
 
-def add_legend(figure: Figure, columns: int = 3) -> Figure:
-    """One legend for all the panels. Labels are read off the artists, as one that starts with _ would be hidden."""
-    drawn = {str(artist.get_label()): artist for axes in figure.axes for artist in axes.containers or axes.lines}
-    handles: Any = list(drawn.values())
-    if drawn:
-        figure.legend(handles, drawn, loc="outside lower center", ncols=columns, handlelength=4, frameon=False)
-    return figure
+def render(figure: Plate) -> dict[str, bytes]:
+    return finish(figure).files
 
 
-def draw_by_size(study: Study, table: pd.DataFrame, quantity: str, wanted: config.Figure, notice: str) -> Figure:
-    """`table` has a row for each problem, restriction and forest size, with a `mean` and its `se`."""
-    strategies, problems = study.config.restrictions, wanted.problems or list(study.problems)
-    restrictions = wanted.restrictions or list(strategies)
-    titles = [f"{problem}: {' vs '.join(study.problems[problem])}" for problem in problems]
-    figure, grid = panels(titles, f"{notice} {caption(study)} Mean ± 2 SE over seeds.", quantity)
-    for axes, problem in zip(grid, problems, strict=True):
-        for place, name in enumerate(restrictions):
-            line = table[(table["problem"] == problem) & (table["restriction"] == name)].sort_values("forest_size")
-            if line["mean"].isna().all():  # the measure means nothing for this method, or it has not run
-                continue
-            # Lines step aside a little, so that their bars do not hide each other.
-            sizes = line["forest_size"] * 1.15 ** ((place + 0.5) / len(restrictions) - 0.5)
-            # A restriction looks the same in every figure.
-            style = line_style(list(strategies).index(name), label=legend_text(name, strategies[name]))
-            axes.errorbar(sizes, line["mean"], 2 * line["se"].fillna(0), capsize=2, **style)
-        size_axis(axes, study.config.forest_sizes)
-    return add_legend(figure)
-
-
-def render(figure: Figure) -> dict[str, bytes]:
-    """The figure as PNG and PDF. Laying it out takes longer than drawing it, so that is done once for both."""
-    FigureCanvasAgg(figure)
-    figure.draw_without_rendering()
-    figure.set_layout_engine(None)
-    bounds = figure.get_tightbbox().padded(0.1)
-    streams = {kind: io.BytesIO() for kind in FIGURE_FORMATS}
-    for kind, stream in streams.items():
-        figure.savefig(stream, format=kind, dpi=150, bbox_inches=bounds)
-    return {kind: stream.getvalue() for kind, stream in streams.items()}
-
-
-def save(figure: Figure, folder: Path, name: str) -> bytes:
-    """Write both files under this results folder, and give the PNG."""
-    files = render(figure)
-    for kind, content in files.items():
+def save(picture: Picture, folder: Path, name: str) -> None:
+    """Write its files under this results folder."""
+    for kind in FIGURE_FORMATS:
         with atomic(folder / figure_file(name, kind)) as stream:
-            stream.write(content)
-    return files["png"]
+            stream.write(picture.files[kind])

@@ -14,6 +14,7 @@ from mixedwood.study.cells import SelectionCell
 from mixedwood.study.study import Study
 
 RESAMPLES = 2000
+RESULT, OPTIMISTIC = "nested", "paper"  # of the protocols
 Runs = dict[tuple[str, str], list[dict[str, Any]]]  # by name and protocol, a cell for each seed
 
 

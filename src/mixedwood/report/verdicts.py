@@ -1,81 +1,117 @@
-"""Each problem's findings, in plain words."""
+"""Which method to use for a problem, and why, in plain words."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import pandas as pd
+from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN, Comparison, enough_trees
+from mixedwood.report.standing import Standing
+from mixedwood.report.wording import counted, in_words, percent, percent_range, points, points_range
 
-from mixedwood.evaluation.statistics import LEVEL, NO_GAIN, at_largest_size, enough_trees, estimate
-from mixedwood.study.study import Study
+
+class Verdict(NamedTuple):
+    method: str  # the one that the headline and the first ground are about
+    headline: str
+    beaten: list[str]  # by that method
+    grounds: list[str]
 
 
-def _evidence(test: Any) -> str:
-    change = f"{100 * test.difference:+.1f} points"
-    if pd.isna(test.p_value):
-        return f"{change}, but one subject allows no test"
-    excludes_zero = test.lower * test.upper > 0
-    doubt = (
-        ", which may be chance among so many tests and so few people" if excludes_zero and test.p_value >= LEVEL else ""
-    )
+def evidence(test: Comparison) -> str:
+    return f"{points(test.difference)} points, interval {points_range(test.lower, test.upper)}"
+
+
+def _by_subject(test: Comparison) -> str:
+    return f"{evidence(test)}; better for {counted(test.better, 'subject')} and worse for {test.worse}"
+
+
+def _choose(standing: Standing) -> tuple[str, str]:
+    """The method and the headline. The baseline gives way only to a method that is shown to beat it."""
+    ranking, baseline = standing.ranking, standing.baseline
+    if len(ranking) == 1:
+        return baseline, f"Only {baseline} has results, so add a method to compare it with"
+    if not standing.can_test:
+        return ranking[0], f"{ranking[0]} did best, but there are too few subjects to show that it is better"
+    if not any(standing.beats_chance(name) for name in ranking):
+        return ranking[0], f"Rely on none: even {ranking[0]}, which did best, is not shown to beat chance"
+    unbeaten = [name for name in ranking if not any(standing.beats(rival, name) for rival in ranking)]
+    if baseline in unbeaten:
+        return baseline, f"Keep {_with_size(standing, baseline)}: nothing is shown to beat it"
+    winners = [name for name in unbeaten if standing.beats(name, baseline)]
+    choice = (winners or unbeaten)[0]
+    return choice, f"Use {_with_size(standing, choice)}"
+
+
+def _with_size(standing: Standing, name: str) -> str:
+    return f"{name}, with {standing.sizes[name]:,} trees and no more" if standing.worsens(name) else name
+
+
+def _its_error(standing: Standing, name: str) -> str:
+    error, lower, upper = standing.scores[name]
+    trees = f" with {standing.sizes[name]:,} trees" if standing.methods[name].uses_trees else ""
+    if len(standing.cases) == 1:
+        return f"Its error{trees} is {percent(error)}, and chance is {percent(standing.chance)}."
+    relation = "below" if standing.beats_chance(name) else "not shown to be below"
     return (
-        f"{change}, interval {100 * test.lower:+.1f} to {100 * test.upper:+.1f}; "
-        f"better for {test.better} and worse for {test.worse} of the subjects{doubt}"
+        f"Its error{trees} is {percent(error)} (95% interval across subjects {percent_range(lower, upper)}), "
+        f"which is {relation} chance, {percent(standing.chance)}."
     )
 
 
-def _advice(errors: pd.Series, tests: pd.DataFrame, baseline: str, rival: str) -> tuple[str, list[str]]:
-    """The restriction to use, and why."""
-    if tests.empty:
-        return str(errors.idxmin()), [f"There is nothing to compare with {rival}."]
-    ranked = tests.sort_values("difference", kind="stable")
-    clear = ranked[ranked["p_value"] < LEVEL]
-    winners, losers = clear[clear["difference"] < 0], clear[clear["difference"] > 0]
-    best = next(ranked.itertuples())
-    if len(winners) and winners.index[0] == ranked.index[0]:
-        lines = [f"{best.restriction} beats {rival}: {_evidence(best)}."]
-    elif len(losers) < len(ranked):
-        best = next(ranked.drop(losers.index).itertuples())
-        lines = [f"The data cannot tell whether {best.restriction} is better than {rival}: {_evidence(best)}."]
-    else:
-        lines = []
-    others = [name for name in winners["restriction"] if name != best.restriction]
-    if others:
-        too = " too" if len(others) < len(winners) else ""
-        lines.append(f"Clearly better than {rival}{too}: {', '.join(others)}.")
-    if len(losers):
-        lines.append(f"Clearly worse than {rival}: {', '.join(losers['restriction'])}.")
-    return (winners["restriction"].iloc[0] if len(winners) else baseline), lines
-
-
-def _size_advice(name: str, by_size: pd.DataFrame) -> str:
-    sizes = sorted(by_size.columns)
-    if len(sizes) == 1:
-        return "With one forest size, the data cannot tell how many trees are enough."
-    if size := enough_trees(by_size):
-        return (
-            f"For {name}, {size:,} trees are enough: no larger forest tried gains as much as {100 * NO_GAIN:g} point."
+def _against_rivals(standing: Standing, name: str, beaten: list[str]) -> Iterator[str]:
+    baseline, tests = standing.baseline, standing.tests
+    if baseline in beaten:
+        its_error = percent(standing.scores[baseline].error)
+        yield f"It beats {baseline}, whose error is {its_error}: {_by_subject(tests[name, baseline])}."
+    if others := [rival for rival in beaten if rival != baseline]:
+        yield f"It {'also ' if baseline in beaten else ''}beats {in_words(others)}."
+    if level := [rival for rival in standing.ranking if rival != name and rival not in beaten]:
+        yield f"The data cannot tell it from {in_words(level, last='or')}."
+    lowest = standing.ranking[0]
+    if lowest != name and standing.scores[lowest].error < standing.scores[name].error:
+        yield (
+            f"{lowest}, at {percent(standing.scores[lowest].error)}, is not advised in its place, since its gain over "
+            f"{baseline} is too uneven across subjects to pass the test: {_by_subject(tests[lowest, baseline])}."
         )
-    if estimate((by_size[sizes[-1]] - by_size[sizes[-2]]).to_numpy()).upper < 0:
-        return f"{name} still improves from {sizes[-2]:,} to {sizes[-1]:,} trees. Try larger forests."
-    return f"The data cannot tell how many trees are enough for {name}. More seeds or larger forests may settle it."
 
 
-def verdict(study: Study, errors: pd.DataFrame, tests: pd.DataFrame) -> list[str]:
-    """A headline, then its grounds. `errors` and `tests` are one problem's contributions and comparisons."""
-    baseline = study.baseline
-    individual = study.config.restrictions[baseline].is_baseline
-    rival = "the individual forests" if individual else baseline
-    size, table = at_largest_size(errors)
-    overall = table.mean()
-    choice, grounds = _advice(overall, tests, baseline, rival)
-    if tests.empty:
-        headline = "No comparison yet."
+def worsening(standing: Standing, name: str) -> str:
+    size, largest = standing.sizes[name], standing.largest
+    return (
+        f"{name} gets worse with more trees, from {percent(standing.scores[name].error)} at {size:,} to "
+        f"{percent(standing.score(name, largest).error)} at {largest:,} ({evidence(standing.growth[name, size])})"
+    )
+
+
+def _size_advice(standing: Standing, name: str) -> str:
+    smaller, largest = standing.smaller_sizes(name), standing.largest
+    if not smaller:
+        return "With one forest size, the data cannot tell how many trees are enough."
+    if size := enough_trees(standing.by_size[name]):
+        return f"{size:,} trees are enough: no larger forest that was tried gains as much as {100 * NO_GAIN:g} point."
+    if standing.growth[name, smaller[-1]].shows_gain:
+        return f"It still improves from {smaller[-1]:,} to {largest:,} trees. Try larger forests."
+    errors = standing.by_size[name].mean()
+    return (
+        f"The data cannot tell how many trees are enough. Its error is {percent(errors[smaller[0]])} with "
+        f"{smaller[0]:,} and {percent(errors[largest])} with {largest:,}."
+    )
+
+
+def verdict(standing: Standing) -> Verdict:
+    name, headline = _choose(standing)
+    beaten = [rival for rival in standing.ranking if standing.beats(name, rival)]
+    grounds = [_its_error(standing, name)]
+    if standing.can_test:
+        grounds += _against_rivals(standing, name, beaten)
     else:
-        headline = f"Nothing is shown to beat {rival}." if choice == baseline else f"Use {choice}."
-    lowest = f"With {size:,} trees, {overall.idxmin()} had the lowest error, {overall.min():.1%}."
-    if baseline in overall and overall.idxmin() != baseline:
-        lowest += f" That of {rival} was {overall[baseline]:.1%}."
-    if study.splitter.leaves_own_cases and not any(method.is_baseline for method in study.methods.values()):
-        grounds.append("To learn whether borrowing helps, add a restriction with the strategy individual.")
-    if study.config.restrictions[choice].uses_trees:
-        grounds.append(_size_advice(choice, pd.DataFrame(errors[choice])))
-    return [headline, lowest, *grounds]
+        grounds.append(
+            f"No difference can be claimed: the test takes {FEWEST_SUBJECTS} subjects, and this problem has "
+            f"{len(standing.cases)}. Take {name} as a lead, and test it on more people."
+        )
+    for one in filter(standing.worsens, standing.ranking):
+        grounds.append(
+            f"{worsening(standing, one)}. So it is judged at {standing.sizes[one]:,} trees. That size was picked on "
+            "the held-out cases, which flatters its error a little."
+        )
+    if standing.methods[name].uses_trees and not standing.worsens(name):
+        grounds.append(_size_advice(standing, name))
+    return Verdict(name, headline, beaten, grounds)

@@ -3,40 +3,33 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import matplotlib
-from matplotlib.figure import Figure
-
 from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
 from mixedwood.report import figures, page, selection_figures
 from mixedwood.report.analyses import show_analyses
 from mixedwood.report.data_files import draw_spectra
+from mixedwood.report.forest_figures import forest_figures
 from mixedwood.report.forest_tables import ForestResults, with_origin
+from mixedwood.report.methods_paragraph import MethodsParagraph
+from mixedwood.report.references import bibtex
 from mixedwood.report.selection_tables import kept_features, read_runs, summarise_selection
-from mixedwood.study import config
+from mixedwood.report.subject_figures import draw_donor_maps, draw_paired_subjects
 from mixedwood.study.cells import AnalysisCell, Cell, ForestCell, SelectionCell
 from mixedwood.study.output_files import (
-    OVERFIT_FIGURES,
+    METHODS_PARAGRAPH,
+    REFERENCES,
     REPORT,
     SPECTRA_FIGURE,
     SelectionFigures,
     SelectionTables,
+    SubjectFigures,
     result_files,
     table_file,
 )
 from mixedwood.study.receipts import write_receipt
 from mixedwood.study.study import Study
 from mixedwood.study.tidying import delete_partial_results
-
-
-def _forest_figures(results: ForestResults) -> dict[str, Figure]:
-    study, drawn = results.study, {}
-    for name, wanted in study.config.figures.items():
-        drawn[name] = figures.draw_by_size(study, results.totals.mean("error"), "Overall error", wanted, results.notice)
-    for name, quantity in OVERFIT_FIGURES.items():
-        drawn[name] = figures.draw_by_size(study, results.totals.mean(name), quantity, config.Figure(), results.notice)
-    return drawn
 
 
 def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice: str = "") -> None:
@@ -46,12 +39,13 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
     analysis_cells = {cell: path for cell, path in cells.items() if isinstance(cell, AnalysisCell)}
     runs = read_runs(study, {cell: path for cell, path in cells.items() if isinstance(cell, SelectionCell)})
     forests, selection = None, None
-    drawn: dict[str, Figure] = {}
-    with matplotlib.rc_context(figures.STYLE):
+    drawn: dict[str, figures.Plate] = {}
+    with figures.style_for(study):
         if forest_cells:
             forests = ForestResults(study, forest_cells, notice)
             forests.write(folder)
-            drawn |= _forest_figures(forests)
+            drawn |= forest_figures(forests)
+            drawn |= SubjectFigures(draw_paired_subjects(forests), draw_donor_maps(forests))._asdict()
         if runs:
             selection = SelectionTables(summarise_selection(study, runs), kept_features(study, runs))
             for name, table in selection._asdict().items():
@@ -64,8 +58,16 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
             write_csv(folder / table_file(name), with_origin(study, shown.table), notice)
             if shown.figure:
                 drawn[name] = shown.figure
-        images = {name: figures.save(figure, folder, name) for name, figure in drawn.items()}
-        if isinstance(study.config.data, Recordings):
-            images[SPECTRA_FIGURE] = figures.render(draw_spectra(study, study.config.data))["png"]
-    write_text(folder / REPORT, page.render(study, forests, analyses, selection, images, notice))
+        pictures = {name: figures.finish(figure) for name, figure in drawn.items()}
+        for name, picture in pictures.items():
+            figures.save(picture, folder, name)
+        if isinstance(study.config.data, Recordings):  # its files were written before any cell ran
+            pictures[SPECTRA_FIGURE] = figures.finish(draw_spectra(study, study.config.data))
+
+    paragraph = MethodsParagraph(study)
+    for_paper = {METHODS_PARAGRAPH: paragraph.latex(notice), REFERENCES: bibtex(paragraph.references)}
+    for file, text in for_paper.items():
+        write_text(folder / file, text)
+    contents = page.Contents(study, notice, forests, analyses, selection, pictures, paragraph, for_paper)
+    write_text(folder / REPORT, page.render(contents))
     write_receipt(study, filter(Path.exists, result_files(study.config, folder)))

@@ -22,6 +22,11 @@ class ForestTables(NamedTuple):
     chance: Any
 
 
+class SubjectFigures(NamedTuple):
+    paired_subjects: Any
+    donor_maps: Any
+
+
 class SelectionTables(NamedTuple):
     selection: Any
     selected_features: Any
@@ -32,15 +37,17 @@ class SelectionFigures(NamedTuple):
     selection_rounds: Any
 
 
-OVERFIT_FIGURES = {"optimism": "Held-out less inner error", "brier": "Brier score", "alpha": "Mean α"}
+OVERFIT_FIGURES = {"optimism": "Optimism (points)", "brier": "Brier score", "alpha": "Mean α"}
 SPECTRA_FIGURE = "spectra"
-OWN_FIGURES = {SPECTRA_FIGURE, *SelectionFigures._fields, *OVERFIT_FIGURES}
+OWN_FIGURES = {SPECTRA_FIGURE, *SubjectFigures._fields, *SelectionFigures._fields, *OVERFIT_FIGURES}
 FIGURE_FORMATS = ["png", "pdf"]
 
 DATA_SUMMARY = Path("tables/data.txt")
 SEGMENTS_TABLE = Path("tables/segments.csv")
 MARKDOWN_SUMMARY = Path("tables/summary.md")
 LATEX_SUMMARY = Path("tables/summary.tex")
+METHODS_PARAGRAPH = Path("paper/methods.tex")
+REFERENCES = Path("paper/references.bib")
 REPORT = Path("report.html")
 PARTIAL = Path("partial")
 
@@ -65,10 +72,10 @@ def data_summary_files(config: "Config") -> list[Path]:
 
 
 def result_files(config: "Config", folder: Path | None = None) -> list[Path]:
-    files = [REPORT]
+    files = [REPORT, METHODS_PARAGRAPH, REFERENCES]
     if config.restrictions:
         files += [*map(table_file, ForestTables._fields), MARKDOWN_SUMMARY, LATEX_SUMMARY]
-        files += _figure_files([*config.figures, *OVERFIT_FIGURES])
+        files += _figure_files([*config.figures, *OVERFIT_FIGURES, *SubjectFigures._fields])
     for analysis, _ in config.analyses:
         files.append(table_file(analysis.name))
         if analysis.has_figure:

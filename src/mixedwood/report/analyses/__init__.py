@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+from mixedwood.report.figures import Plate
 from mixedwood.study.cells import AnalysisCell
 from mixedwood.study.study import Study
 
@@ -18,7 +18,8 @@ Results = dict[tuple[str, str], dict[int, dict[str, Any]]]
 
 class Shown(NamedTuple):
     table: pd.DataFrame
-    figure: Figure | None
+    figure: Plate | None
+    question: str  # the heading of its section
     page: dict[str, Any]  # for its template
 
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from mixedwood.evaluation.statistics import across_subjects
+from mixedwood.evaluation.statistics import error_across_subjects
 from mixedwood.report.analyses import Results, Shown
-from mixedwood.report.cell_totals import source_of
-from mixedwood.report.figures import add_legend, line_style, panels
+from mixedwood.report.figures import Plate, add_bars, add_legend, line_style, panels
+from mixedwood.report.wording import problem_title, source_of
 from mixedwood.study.study import Study
 
 COLUMNS = ["problem", "restriction", "cases_per_class", "mean_error", "lower", "upper"]
@@ -20,8 +19,7 @@ def _points(results: Results) -> pd.DataFrame:
         first = next(iter(by_seed.values()))
         errors = np.mean([one["errors"] for one in by_seed.values()], axis=0)
         for count, wrong, cases in zip(first["cases_per_class"], errors, np.array(first["cases"]), strict=True):
-            error = across_subjects(wrong, cases)
-            rows.append((*setting, count, error.difference, max(error.lower, 0), min(error.upper, 1)))
+            rows.append((*setting, count, *error_across_subjects(wrong, cases)))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -43,24 +41,24 @@ def verdict(curves: pd.DataFrame, reference: float | None) -> str:
     return f"{name} needs {labels} (error {error:.1%}) to match {rival}."
 
 
-def _draw(study: Study, table: pd.DataFrame, references: dict[str, float], notice: str) -> Figure:
+def _draw(study: Study, table: pd.DataFrame, references: dict[str, float], notice: str) -> Plate:
     problems, counts = list(study.problems), sorted(study.config.calibration)
     title = f"{notice} {source_of(study)}. Bars are 95% intervals across subjects."
-    figure, grid = panels(problems, title, "Overall error")
+    figure, grid = panels(
+        [problem_title(study, one) for one in problems], title, "Error (%)", "Labelled cases of each class"
+    )
     names = list(study.config.restrictions)
     for axes, problem in zip(grid, problems, strict=True):
         for name, curve in table[table["problem"] == problem].groupby("restriction", sort=False):
             number = names.index(str(name))
             # Lines step aside a little, so that their bars do not hide each other.
             places = curve["cases_per_class"].map(counts.index) + 0.3 * ((number + 0.5) / len(names) - 0.5)
-            bars = np.abs(curve[["lower", "upper"]].to_numpy().T - curve["mean_error"].to_numpy())
-            style = line_style(number, label=name, elinewidth=0.5)
-            axes.errorbar(places, curve["mean_error"], np.nan_to_num(bars), **style)
+            error, lower, upper = 100 * curve[["mean_error", "lower", "upper"]].to_numpy().T
+            add_bars(axes, places, error, lower, upper, line_style(number, label=name))
         if problem in references:
             label = "individual forests, all labels"
-            axes.errorbar([-0.3, len(counts) - 0.7], [references[problem]] * 2, color="0.6", zorder=0, label=label)
+            axes.axhline(100 * references[problem], color="0.6", zorder=1, label=label)
         axes.set_xticks(range(len(counts)), map(str, counts))
-        axes.set_xlabel("Labelled cases of each class")
     return add_legend(figure)
 
 
@@ -72,4 +70,6 @@ def show(study: Study, results: Results, notice: str) -> Shown:
     verdicts = {
         problem: verdict(curves, references.get(problem)) for problem, curves in table.groupby("problem", sort=False)
     }
-    return Shown(table, _draw(study, table, references, notice), {"verdicts": verdicts})
+    return Shown(
+        table, _draw(study, table, references, notice), "How many labels does a person need?", {"verdicts": verdicts}
+    )

@@ -1,25 +1,21 @@
 """The importance of channels and bands: a table, a map of the two, and a map of the scalp."""
 
-import math
-import textwrap
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from mixedwood.evaluation.sign_flips import p_values_across_subjects
 from mixedwood.evaluation.statistics import LEVEL, across_subjects
 from mixedwood.io.recordings.channels import electrode as electrode_of
 from mixedwood.report.analyses import Results, Shown
-from mixedwood.report.cell_totals import caption
+from mixedwood.report.figures import COLOURS, Margins, Plate, name_ticks
+from mixedwood.report.wording import caption, problem_title
 from mixedwood.study.study import Study
 
 FEWEST_ELECTRODES = 4  # for a map of the scalp
-MOST_TICKS = 32
+MOST_TICKS = 20
 QUANTITY = "Rise in Brier score"
 
 
@@ -38,27 +34,22 @@ def _table(results: dict[str, Any]) -> pd.DataFrame:
     return table
 
 
-def _label_ticks(set_ticks: Callable[..., Any], names: Sequence[str], **style: Any) -> None:
-    step = math.ceil(len(names) / MOST_TICKS)
-    set_ticks(range(0, len(names), step), [textwrap.shorten(name, 30) for name in names[::step]], fontsize=7, **style)
-
-
-def _draw_bars(axes: Axes, rows: pd.DataFrame, kind: str) -> None:
+def _draw_bars(figure: Plate, title: str, rows: pd.DataFrame, kind: str) -> None:
+    axes = figure.add_panel(title, kind.capitalize(), QUANTITY, Margins(left=0.7, bottom=0.82))
     bars = np.nan_to_num(rows["upper"] - rows["brier_rise"])
-    colours = np.where(rows["p_value"] < LEVEL, "#0072B2", "0.75")
+    colours = np.where(rows["p_value"] < LEVEL, COLOURS[2], "0.85")
     axes.bar(range(len(rows)), rows["brier_rise"], yerr=bars, color=colours, error_kw={"linewidth": 0.5})
-    _label_ticks(axes.set_xticks, rows[kind].tolist(), rotation=90)
-    axes.set(title=f"Each {kind}", ylabel=QUANTITY)
+    name_ticks(axes.set_xticks, rows[kind].tolist(), MOST_TICKS, rotation=90)
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_map(axes: Axes, rows: pd.DataFrame) -> None:
+def _draw_map(figure: Plate, title: str, rows: pd.DataFrame) -> None:
+    axes = figure.add_panel(title, "Band", "Channel", Margins(left=0.8, right=0.8, bottom=0.82))
     grid = rows.pivot_table("brier_rise", "channel", "band", sort=False)
     image = axes.imshow(grid, aspect="auto", cmap="Blues", vmin=0, vmax=max(rows["brier_rise"].max(), 1e-6))
-    _label_ticks(axes.set_xticks, grid.columns.tolist(), rotation=90)
-    _label_ticks(axes.set_yticks, grid.index.tolist())
-    axes.set_title("Each channel in each band")
-    axes.figure.colorbar(image, label=QUANTITY)
+    name_ticks(axes.set_xticks, grid.columns.tolist(), MOST_TICKS - 4, rotation=90)
+    name_ticks(axes.set_yticks, grid.index.tolist(), MOST_TICKS - 4)
+    figure.add_scale(axes, image, QUANTITY)
 
 
 def _electrodes(rows: pd.DataFrame) -> dict[str, float]:
@@ -71,35 +62,34 @@ def _electrodes(rows: pd.DataFrame) -> dict[str, float]:
     return {places[electrode]: rise for electrode, rise in rises if electrode in places}
 
 
-def _draw_scalp(axes: Axes, electrodes: dict[str, float]) -> None:
+def _draw_scalp(figure: Plate, title: str, electrodes: dict[str, float]) -> None:
     import mne
 
+    axes = figure.add_panel(title, margins=Margins(left=0.2, right=0.8, bottom=0.2))
     info = mne.create_info(list(electrodes), 1, "eeg").set_montage("standard_1005")
     values = list(electrodes.values())
     limits = 0, max(*values, 1e-6)
     image, _ = mne.viz.plot_topomap(
         values, info, axes=axes, cmap="Blues", vlim=limits, contours=0, extrapolate="local", show=False
     )
-    axes.set_title("Each channel, on the scalp")
-    axes.figure.colorbar(image, label=QUANTITY, shrink=0.8)
+    figure.add_scale(axes, image, QUANTITY)
 
 
-def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str) -> Figure:
-    figure = Figure(figsize=(9, 0.5 + 6 * len(shown)), layout="constrained")
-    figure.suptitle(f"{notice} {caption(study)} Blue bars pass the corrected test.".strip(), fontsize=9)
-    parts = figure.subfigures(len(shown), squeeze=False)[:, 0]
-    for part, ((problem, name), table) in zip(parts, shown.items(), strict=True):
-        part.suptitle(f"{problem}, as {name} predicts it")
-        groups = dict(list(table.groupby("group")))
-        drawings = [partial(_draw_bars, rows=groups[kind], kind=kind) for kind in ("channel", "band") if kind in groups]
+def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str) -> Plate:
+    drawings = []
+    for (problem, name), table in shown.items():
+        title, groups = f"{name}: {problem_title(study, problem)}", dict(list(table.groupby("group")))
+        for kind in ("channel", "band"):
+            if kind in groups:
+                drawings.append(partial(_draw_bars, title=title, rows=groups[kind], kind=kind))
         if "both" in groups:
-            drawings.append(partial(_draw_map, rows=groups["both"]))
+            drawings.append(partial(_draw_map, title=title, rows=groups["both"]))
         electrodes = _electrodes(groups["channel"])
         if len(electrodes) >= FEWEST_ELECTRODES:
-            drawings.append(partial(_draw_scalp, electrodes=electrodes))
-        columns = min(2, len(drawings))
-        for place, draw in enumerate(drawings, start=1):
-            draw(part.add_subplot(math.ceil(len(drawings) / columns), columns, place))
+            drawings.append(partial(_draw_scalp, title=title, electrodes=electrodes))
+    figure = Plate(len(drawings), f"{notice} {caption(study)} Dark bars pass the corrected test.", panel_height=3)
+    for draw in drawings:
+        draw(figure)
     return figure
 
 
@@ -112,4 +102,4 @@ def show(study: Study, results: Results, notice: str) -> Shown:
         best[problem] = name
     shown = {(problem, best[problem]): tables[problem, best[problem]] for problem in study.problems if problem in best}
     table = pd.concat(tables, names=["problem", "restriction", None]).reset_index(["problem", "restriction"])
-    return Shown(table, _draw(study, shown, notice), {"shown": shown})
+    return Shown(table, _draw(study, shown, notice), "Which channels and bands matter?", {"shown": shown})

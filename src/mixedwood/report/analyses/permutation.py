@@ -25,4 +25,4 @@ def show(study: Study, results: Results, notice: str) -> Shown:
         columns = errors[0], errors[1:].mean(axis=0), accuracies[0], p_values(accuracies[0], accuracies[1:])
         for subject, error, shuffled, accuracy, p_value in zip([None, *cells[0]["subjects"]], *columns, strict=True):
             rows.append((*setting, subject, error, shuffled, accuracy, len(errors) - 1, p_value))
-    return Shown(pd.DataFrame(rows, columns=COLUMNS), None, {})
+    return Shown(pd.DataFrame(rows, columns=COLUMNS), None, "Does it beat shuffled labels?", {})

@@ -1,0 +1,51 @@
+"""A measure against the forest size, as in Figs. 1 and 2 of Klaschka's paper."""
+
+import pandas as pd
+
+from mixedwood.report.figures import Plate, add_bars, add_legend, line_style, panels, size_axis
+from mixedwood.report.forest_tables import ForestResults
+from mixedwood.report.wording import caption, problem_title
+from mixedwood.strategies.base.method import Method
+from mixedwood.study import config
+from mixedwood.study.output_files import OVERFIT_FIGURES
+
+IN_PERCENT = ("error", "optimism")
+
+
+def _legend_text(name: str, method: Method) -> str:
+    limits = method.limits()
+    return f"{name} ({', '.join(limits)})" if limits else name
+
+
+def _draw_by_size(results: ForestResults, measure: str, quantity: str, wanted: config.Figure) -> Plate:
+    study, table = results.study, results.totals.mean(measure).dropna(subset="mean").sort_values("forest_size")
+    if measure in IN_PERCENT:
+        table[["mean", "se"]] *= 100
+    lines: dict[object, pd.DataFrame] = dict(list(table.groupby(["problem", "restriction"])))
+    methods, problems = study.config.restrictions, wanted.problems or list(study.problems)
+    names = wanted.restrictions or list(methods)
+
+    bars = "Bars are ± 2 SE over seeds." if table["se"].notna().any() else ""
+    titles = [problem_title(study, problem) for problem in problems]
+    figure, grid = panels(titles, f"{results.notice} {caption(study)} {bars}", quantity)
+    for axes, problem in zip(grid, problems, strict=True):
+        for place, name in enumerate(names):
+            if (problem, name) not in lines:  # the measure means nothing for this method, or it has not run
+                continue
+            sizes, mean, se = lines[problem, name][["forest_size", "mean", "se"]].to_numpy(float).T
+            # Lines step aside a little, so that their bars do not hide each other.
+            sizes = sizes * 1.15 ** ((place + 0.5) / len(names) - 0.5)
+            # A restriction looks the same in every figure.
+            style = line_style(list(methods).index(name), label=_legend_text(name, methods[name]))
+            add_bars(axes, sizes, mean, mean - 2 * se, mean + 2 * se, style)
+        size_axis(axes, study.config.forest_sizes)
+    return add_legend(figure)
+
+
+def forest_figures(results: ForestResults) -> dict[str, Plate]:
+    drawn = {}
+    for name, wanted in results.study.config.figures.items():
+        drawn[name] = _draw_by_size(results, "error", "Error (%)", wanted)
+    for name, quantity in OVERFIT_FIGURES.items():
+        drawn[name] = _draw_by_size(results, name, quantity, config.Figure())
+    return drawn

@@ -1,0 +1,172 @@
+"""A paper's methods paragraph, written from the config and the data."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood import __version__
+from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
+from mixedwood.features.sets import feature_sets
+from mixedwood.io.export import latex_letters, latex_text
+from mixedwood.io.settings import Extraction, Recordings
+from mixedwood.io.sidecar import saved_extraction
+from mixedwood.report.descriptions import by_explanation, describe_method
+from mixedwood.report.selection_tables import OPTIMISTIC
+from mixedwood.report.wording import counted, in_words
+from mixedwood.study.study import Study
+
+
+class Sentence(NamedTuple):
+    text: str  # without its full stop, which follows the citations
+    references: tuple[str, ...] = ()
+
+
+def what_was_studied(study: Study) -> str:
+    segments = study.segments
+    subjects = counted(len(np.unique(segments.subjects)), "simulated subject" if segments.simulated else "subject")
+    return (
+        f"The data were {len(segments.labels):,} labelled segments (cases) from {subjects}, with "
+        f"{counted(len(segments.feature_names), 'feature')} each, in the classes {in_words(segments.classes)}"
+    )
+
+
+def _frequencies(hertz: list[float]) -> str:
+    if len(hertz) > 5:
+        return f"{len(hertz)} frequencies from {min(hertz):g} to {max(hertz):g} Hz"
+    return f"{in_words(f'{one:g}' for one in hertz)} Hz"
+
+
+def _recordings(data: Extraction) -> Iterator[Sentence]:
+    yield Sentence(f"The channels were {in_words(data.channels, most=32)}, at a rate of {data.rate:g} Hz")
+    if data.reference:
+        yield Sentence(f"They were referenced to the mean of {in_words(data.reference, most=32)}")
+    if data.band_pass:
+        yield Sentence(f"They were filtered to {data.band_pass[0]:g}–{data.band_pass[1]:g} Hz")
+    if data.notch:
+        yield Sentence(f"A notch filter removed {_frequencies(data.notch)}")
+    if data.window:
+        yield Sentence(f"A segment ran from {data.window[0]:g} to {data.window[1]:g} s after its trial's marker")
+    else:
+        yield Sentence(f"A segment lasted {data.segment_seconds:g} s")
+    if data.reject:
+        yield Sentence(f"Segments in which a channel spanned more than {data.reject:g} µV were left out")
+    settings = {
+        "order": data.order,
+        "frequencies": _frequencies(data.frequencies),
+        "bands": f"{in_words(f'{low:g}–{high:g}' for low, high in data.bands)} Hz",
+        "bin_seconds": data.bin_seconds,
+    }
+    for place, one in enumerate(feature_sets(data)):
+        what = one.explanation.format_map(data.model_dump() | settings) or f"those of the set {one.name}"
+        yield Sentence(f"{'Further' if place else 'The'} features were {what}", one.references)
+
+
+def _methods(study: Study) -> Iterator[Sentence]:
+    for group in by_explanation(study.config.restrictions):
+        names = in_words((f"{name} ({one.settings})" if one.settings else name for name, one in group.items()), 100)
+        references = tuple(dict.fromkeys(key for one in group.values() for key in one.references))
+        subject = f"The method {names} was" if len(group) == 1 else f"The methods {names} were each"
+        yield Sentence(f"{subject} {next(iter(group.values())).explanation}", references)
+    methods = study.methods.values()
+    if any(describe_method(method).searches for method in methods):
+        yield Sentence(
+            "Donors are other subjects, and α is the weight of their forest's votes; a search chose both within each "
+            "fold, by the out-of-bag error on the subject's training cases"
+        )
+    if any(method.uses_trees for method in methods):
+        yield Sentence(f"Forests had {in_words(f'{size:,}' for size in sorted(study.config.forest_sizes))} trees")
+    if len(study.config.seeds) > 1 and any(method.uses_seed for method in methods):
+        yield Sentence(f"The errors of methods that draw at random were averaged over {len(study.config.seeds)} seeds")
+
+
+def _statistics(study: Study) -> Iterator[Sentence]:
+    whose = "each subject's" if study.splitter.leaves_own_cases else "the cohort's"
+    yield Sentence(
+        "The error is the share of held-out cases that were misclassified, with Student's 95% interval across "
+        f"subjects, and chance is the error of always naming {whose} commonest class"
+    )
+    if len(study.methods) == 1:
+        return
+    yield Sentence(
+        f"Methods were compared by two-sided paired sign-flip tests across subjects at the {LEVEL:.0%} level, "
+        "corrected for all the pairs in a problem by step-down max-T",
+        ("westfall1993",),
+    )
+    yield Sentence("The p-values were then doubled, since subjects who lend each other data are not independent")
+    if len(study.config.forest_sizes) > 1 and any(method.uses_trees for method in study.methods.values()):
+        yield Sentence(
+            "A method was compared at the largest forest size, unless the same test showed that it did better with "
+            "fewer trees; it was then compared at its best size, and the correction covered all its sizes"
+        )
+    if len(np.unique(study.segments.subjects)) < FEWEST_SUBJECTS:
+        yield Sentence(f"With fewer than {FEWEST_SUBJECTS} subjects, these tests cannot show a difference")
+
+
+def _restrictions(study: Study) -> Iterator[Sentence]:
+    yield Sentence(what_was_studied(study))
+    if isinstance(study.config.data, Recordings):
+        yield from _recordings(saved_extraction(json.loads(study.segments.extraction)))
+    if list(study.problems.values()) != [study.segments.classes]:
+        problems = "; ".join(" vs ".join(classes) for classes in study.problems.values())
+        yield Sentence(f"The classes to tell apart were {problems}")
+    yield Sentence(study.splitter.explanation.removesuffix(".") or f"One {study.splitter.name} was held out at a time")
+    yield from _methods(study)
+    yield from _statistics(study)
+    for analysis, _ in study.config.analyses:
+        if analysis.explanation:
+            yield Sentence(analysis.explanation.removesuffix("."), analysis.references)
+    if study.config.permutations:
+        yield Sentence(f"The permutation test had {counted(study.config.permutations, 'shuffle')}")
+
+
+def _selection(study: Study, name: str) -> Iterator[Sentence]:
+    options, segments = study.config.selection[name], study.selections[name]
+    table = "a simulated table" if segments.simulated else f"the table {name}"
+    yield Sentence(
+        f"Feature selection for AdaBoost on stumps was studied on {table} of {len(segments.labels):,} cases and "
+        f"{counted(len(segments.feature_names), 'feature')}",
+        ("freund1997",),
+    )
+    if "nested" in options.protocols:
+        yield Sentence(
+            f"Within each fold, {counted(options.n_repeats, 'subsample')} were boosted for "
+            f"{counted(options.n_rounds, 'round')}, and up to {counted(options.n_features_to_select, 'feature')} "
+            "with the highest scores were kept",
+            ("rosa",),
+        )
+    if OPTIMISTIC in options.protocols:
+        yield Sentence("Selecting once on all the cases, which is optimistic, served only to measure selection bias")
+    held_out, unit = ("one group", "groups") if options.group else ("one case of each class", "cases")
+    yield Sentence(
+        f"A fold held out {held_out}, and the intervals of the balanced accuracy came from a bootstrap over {unit}"
+    )
+
+
+class MethodsParagraph:
+    def __init__(self, study: Study) -> None:
+        self.sentences = list(_restrictions(study)) if study.problems else []
+        for name in study.selections:
+            self.sentences += _selection(study, name)
+        self.sentences.append(Sentence(f"The analysis was done with mixedwood {__version__}", ("mixedwood",)))
+        self.references = list(dict.fromkeys(key for sentence in self.sentences for key in sentence.references))
+
+    def text(self) -> str:
+        """Citations are numbered in the order of `references`."""
+        parts = []
+        for text, keys in self.sentences:
+            numbers = sorted(1 + self.references.index(key) for key in keys)
+            parts.append(f"{text} {numbers}." if numbers else f"{text}.")
+        return " ".join(parts)
+
+    def latex(self, notice: str) -> str:
+        lines = [latex_text(notice)] if notice else []
+        for text, keys in self.sentences:
+            citation = rf"~\cite{{{','.join(keys)}}}" if keys else ""
+            lines += textwrap.wrap(
+                f"{latex_text(text)}{citation}.", 100, break_long_words=False, break_on_hyphens=False
+            )
+        source = "\n".join(lines) + "\n"
+        return latex_letters(source) + source

@@ -1,0 +1,111 @@
+"""Figures of single subjects: each one's error in the main comparison, and who borrows from whom."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from mixedwood.report.figures import (
+    COLOURS,
+    SMALLEST_TEXT,
+    Margins,
+    Plate,
+    add_legend,
+    lettered,
+    name_ticks,
+    shortened,
+)
+from mixedwood.report.forest_tables import ForestResults
+from mixedwood.report.problem_results import ProblemResults
+from mixedwood.report.subject_findings import HARM
+from mixedwood.report.wording import caption
+
+MOST_NAMES = 8  # beside the points of a panel
+MOST_TICKS = 18
+
+
+def _name_points(axes: Axes, points: dict[str, tuple[float, float]], top: float) -> None:
+    """Leaves out a name that would cover an earlier one. The page's text has them all."""
+    placed: list[tuple[float, float]] = []
+    for name, (x, y) in list(points.items())[:MOST_NAMES]:
+        if any(abs(x - other_x) < 0.3 * top and abs(y - other_y) < 0.06 * top for other_x, other_y in placed):
+            continue
+        placed.append((x, y))
+        side, offset = ("right", -4) if x > 0.75 * top else ("left", 4)
+        place = {"textcoords": "offset points", "ha": side, "va": "center"}
+        axes.annotate(shortened(name, 10), (x, y), (offset, 0), size=SMALLEST_TEXT, **place)
+
+
+def _draw_pairs(figure: Plate, title: str, problem: ProblemResults) -> None:
+    standing, findings = problem.standing, problem.subjects
+    names = [standing.baseline, findings.challenger]
+    x, y = (100 * findings.errors[name] for name in names)
+    labels = [f"Error of {shortened(name, 20)} (%)" for name in names]
+    axes = figure.add_panel(title, labels[0], labels[1], Margins(left=0.6, right=0.4))
+    chance = 100 * standing.chance
+    top = 1.08 * max(x.max(), y.max(), chance, 5)
+    axes.set(xlim=(-0.03 * top, top), ylim=(-0.03 * top, top))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.plot([0, top], [0, top], color="0.6", linewidth=0.7, label="Equal errors")
+    axes.plot([0, chance, chance], [chance, chance, 0], "--", color="0.3", linewidth=0.8, label="The cohort's chance")
+
+    is_unserved = x.index.isin(findings.unserved)
+    is_worse = ((y - x).round(9) >= 100 * HARM).to_numpy()
+    size = 4.5 if len(x) <= 60 else 3
+    kinds = {
+        "A subject": (~is_unserved & ~is_worse, {"marker": "o", "color": COLOURS[2], "alpha": 0.7}),
+        f"Worse by {100 * HARM:g} points or more": (
+            is_worse,
+            {"marker": "^", "color": COLOURS[1], "fillstyle": "none"},
+        ),
+        "No method shown to beat chance": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
+    }
+    for label, (chosen, style) in kinds.items():
+        if chosen.any():
+            axes.plot(x[chosen], y[chosen], linestyle="", markersize=size, markeredgewidth=0.8, label=label, **style)
+    # The most harmed and the worst served take turns, so that a long list of one kind does not hide the other.
+    worse = (y - x)[is_worse].sort_values(ascending=False).index
+    named = [*worse[: MOST_NAMES // 2], *findings.unserved[: MOST_NAMES // 2], *worse, *findings.unserved]
+    _name_points(axes, {name: (x[name], y[name]) for name in named}, top)
+
+
+def draw_paired_subjects(results: ForestResults) -> Plate:
+    figure = Plate(len(results.problems), f"{results.notice} {caption(results.study)}", panel_height=3.2)
+    titles = lettered([problem.title for problem in results.problems])
+    for title, problem in zip(titles, results.problems, strict=True):
+        _draw_pairs(figure, title, problem)
+    return add_legend(figure)
+
+
+def _donor_shares(results: ForestResults, problem: ProblemResults, name: str) -> np.ndarray:
+    """(recipients, donors): the share of the recipient's cases for which the donor was chosen."""
+    seeds, cases = results.totals.lending[problem.name, name, problem.size], problem.standing.cases.to_numpy()
+    counts = np.zeros((len(cases), len(cases)))
+    for recipients, donors, times in seeds:
+        counts[recipients, donors] += times
+    return counts / cases[:, None] / len(seeds)
+
+
+def mapped_methods(results: ForestResults, problem: ProblemResults) -> list[str]:
+    """The most accurate method that has donors, and the search that takes the most."""
+    rows = results.rows_of("overfit", problem)
+    donors = rows[rows["donors"] > 0].set_index("restriction")["donors"]
+    lenders = [name for name in problem.standing.ranking if name in donors]
+    searches = [name for name in lenders if results.descriptions[name].searches]
+    widest = sorted(searches, key=lambda name: donors[name], reverse=True)
+    return list(dict.fromkeys([*lenders[:1], *widest[:1]]))
+
+
+def draw_donor_maps(results: ForestResults) -> Plate:
+    maps = [(problem, name) for problem in results.problems for name in mapped_methods(results, problem)]
+    note = f"{results.notice} {caption(results.study)}"
+    if not maps:
+        return Plate(1, f"{note} No method chose a donor.")
+    figure = Plate(len(maps), note, panel_height=3.2)
+    titles = lettered([f"{name}: {problem.title}" for problem, name in maps])
+    for title, (problem, name) in zip(titles, maps, strict=True):
+        axes = figure.add_panel(title, "Donor", "Recipient", Margins(left=0.85, right=0.62, bottom=0.82))
+        image = axes.imshow(100 * _donor_shares(results, problem, name), "Blues", aspect="auto", vmin=0, vmax=100)
+        subjects = list(problem.standing.cases.index)
+        name_ticks(axes.set_xticks, subjects, MOST_TICKS, rotation=90)
+        name_ticks(axes.set_yticks, subjects, MOST_TICKS)
+        figure.add_scale(axes, image, "Chosen for (% of cases)")
+    return figure

@@ -1,0 +1,81 @@
+"""How numbers, lists and problems are put into words, on the page and in the files for a paper."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mixedwood.selection.options import DESCRIPTIONS
+from mixedwood.study.study import Study
+
+MISSING = "–"
+LONGEST_TITLE = 60  # letters
+
+
+def number(value: float, style: str) -> str:
+    if not np.isfinite(value):
+        return MISSING
+    text = format(value, style)
+    is_zero = not text.strip("+-0.%")
+    return text.lstrip("+-") if is_zero else text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    return number(share, ".1%")
+
+
+def points(difference: float, style: str = "+.1f") -> str:
+    """In percentage points."""
+    return number(100 * difference, style)
+
+
+def percent_range(lower: float, upper: float) -> str:
+    return f"{points(lower, '.1f')} to {percent(upper)}" if np.isfinite(lower) else MISSING
+
+
+def points_range(lower: float, upper: float) -> str:
+    return f"{points(lower)} to {points(upper)}" if np.isfinite(lower) else MISSING
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else number(value, ".3f")
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def in_words(items: Iterable[object], most: int = 20, last: str = "and") -> str:
+    """As in: a, b and c."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def problem_title(study: Study, problem: str) -> str:
+    """Its classes, where they are few and tell it from the other problems."""
+    classes = study.problems[problem]
+    title = " vs ".join(classes)
+    if len(title) <= LONGEST_TITLE and list(study.problems.values()).count(classes) == 1:
+        return title
+    return f"{problem.replace('_', ' ')} ({len(classes)} classes)"
+
+
+def selection_title(study: Study, name: str) -> str:
+    title = f"Table “{name.replace('_', ' ')}”"
+    return f"{title} (simulated data)" if study.selections[name].simulated else title
+
+
+def protocol_title(protocol: str) -> str:
+    description = DESCRIPTIONS[protocol]
+    return description[0].upper() + description[1:]
+
+
+def source_of(study: Study) -> str:
+    return "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
+
+
+def caption(study: Study) -> str:
+    """What every table and figure must say about its numbers."""
+    return f"{source_of(study)}. One {study.splitter.name} held out at a time."
