@@ -8,8 +8,10 @@ from scipy import stats
 
 from mixedwood.evaluation.sign_flips import sign_flip_test
 from mixedwood.evaluation.statistics import (
+    FEWEST_SUBJECTS,
     LEVEL,
     across_subjects,
+    compare,
     compare_pairs,
     contributions,
     enough_trees,
@@ -58,6 +60,13 @@ def test_a_few_subjects_who_agree_exactly_prove_nothing():
     assert sign_flip_test(np.full((3, 1), -0.025)) == 0.25
     assert sign_flip_test(np.zeros((30, 1))) == 1
     assert np.isnan(sign_flip_test(np.array([[0.3]])))
+
+
+def test_seven_subjects_are_the_fewest_that_can_show_a_difference_or_enough_trees():
+    for subjects, can in [(FEWEST_SUBJECTS - 1, False), (FEWEST_SUBJECTS, True)]:
+        test = compare({"gain": pd.Series(np.full(subjects, -0.1))})["gain"]
+        assert (test.shows_gain, test.reversed().shows_loss, test.shows_loss) == (can, can, False)
+        assert enough_trees(pd.DataFrame({10: [0.2] * subjects, 100: [0.2] * subjects})) == (10 if can else None)
 
 
 @pytest.mark.slow

@@ -1,96 +1,152 @@
-"""The report as a browser shows it, and the tables behind it."""
+"""What the report says of studies that are really run, and the tables behind it."""
 
 import json
-import os
-import shutil
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import samples
-from playwright.sync_api import sync_playwright
 
 from mixedwood import jackknife
-from mixedwood.data.validation import validate
-from mixedwood.io.export import latex, markdown
-from mixedwood.io.segments_file import save_segments
-from mixedwood.parallel.workers import serial
-from mixedwood.report.writing import write_results
-from mixedwood.study.cell_job import CellMaker
-from mixedwood.study.config import Config
-from mixedwood.study.study import Study
+from mixedwood.report import problem_results
 from studies import SMALL
 
 pytestmark = pytest.mark.slow
 
-THREE = SMALL["restrictions"] | {"blend": {"strategy": "blend"}}
+F2 = SMALL["restrictions"]["F2"]
+MY_METHODS = """
+from dataclasses import dataclass
+from sklearn.naive_bayes import GaussianNB
+from mixedwood.strategies.ranked import Ranked
+
+@dataclass(frozen=True, kw_only=True)
+class Quiet(Ranked):
+    pass
+
+@dataclass(frozen=True, kw_only=True)
+class Told(Ranked):
+    title = "my title"
+    explanation = "a {search} of <mine>"
+    references = ("mine2030",)
+"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium") and "MIXEDWOOD_NEEDS_BROWSER" not in os.environ:
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium")
+def section(page, name):
+    """Its text."""
+    html = re.search(rf'(?s)id="{name}".*?(?=<h2 id=|</body>)', page)[0]
+    return " ".join(re.sub(r"<[^>]*>", "", html).split())
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def run(table, keep=slice(None), **changes):
-    """A study's jobs, without Snakemake. Gives the report."""
-    table.to_csv("segments.csv", index=False)
-    study = Study(validate(Config, SMALL | {"restrictions": THREE} | changes))
-    save_segments(study.segments, Path("segments.npz"))
-    for cell in study.cells[keep]:
-        Path("recipe.json").write_text(json.dumps(study.recipes[cell.recipe]))
-        output = Path(cell.path(study.results))
-        CellMaker(serial).make(Path("segments.npz"), Path("recipe.json"), cell.place, output)
-    write_results(study, {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}, study.results)
-    return Path("results/report.html").read_text(encoding="utf-8")
-
-
-def test_on_noise_the_page_declares_no_difference():
+def test_on_noise_the_page_declares_no_difference(run):
     page = run(samples.frame(sizes=[24] * 12, signal=0), forest_sizes=[20, 60], seeds=3)
-    assert "Nothing is shown to beat the individual forests" in page and "The data cannot tell whether" in page
-    assert " beats " not in page and "Clearly" not in page
+    assert "is not shown to beat chance" in page and "The data cannot tell it from" in page
+    assert "It beats" not in page and "also beats" not in page and "Use " not in page and "gets worse" not in page
 
 
-def test_where_borrowing_helps_the_page_says_what_to_use():
+def test_where_borrowing_helps_the_page_says_what_to_use_with_the_numbers_of_the_tables(run):
     page = run(samples.frame(sizes=[12] * 40, features=12, signal=0.6), forest_sizes=[100])
-    assert "all: Use blend." in page and "blend beats the individual forests" in page
+    assert "Use blend." in section(page, "short") and "It beats individual" in page
     assert "With one forest size, the data cannot tell" in page
+    row = pd.read_csv("results/tables/summary.csv").set_index("restriction").loc["blend"]
+    chance = pd.read_csv("results/tables/chance.csv")["chance"][0]
+    error, lower, upper = (f"{100 * row[name]:.1f}" for name in ("mean_error", "subject_lower", "subject_upper"))
+    assert (
+        f"is {error}% (95% interval across subjects {lower} to {upper}%), which is below chance, {chance:.1%}" in page
+    )
+    assert f"| blend | {error} | {lower} to {upper} |" in Path("results/tables/summary.md").read_text()
+    assert f"blend & {error} & {lower} to {upper} &" in Path("results/tables/summary.tex").read_text()
 
 
-def test_where_borrowing_hurts_the_page_says_so():
+def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run):
+    """s0, s1 and s2 have their classes the other way round, and s11 has noise."""
+    table = samples.frame(sizes=[40] * 12, classes=2, features=8, signal=3, blocks=0)
+    table.loc[table["subject"].isin(["s0", "s1", "s2"]), "state"] = table["state"].map({"a": "b", "b": "a"})
+    table.loc[table["subject"] == "s11", "state"] = list("ab" * 20)
+    table.iloc[:, 2:] -= table.groupby("subject").transform("mean", numeric_only=True)
+    page = run(table, restrictions={"own": {"strategy": "individual"}, "pooled": {"strategy": "global"}})
+    assert "Keep own: nothing is shown to beat it." in page
+    unserved, harmed = section(page, "subjects").split("Each subject")[0].split("Borrowing harms")
+    assert re.findall(r"s\d+", unserved) == ["s11"]
+    rates = pd.read_csv("results/tables/subjects.csv").pivot_table("errors", "subject", "restriction") / 40
+    expected = set(rates.index[rates["pooled"] - rates["own"] > 0.0499])
+    assert {"s0", "s1", "s2"} <= set(re.findall(r"s\d+", harmed)) == expected and len(expected) < 12
+
+
+def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
     table = samples.frame(sizes=[30] * 12, classes=2, signal=2, blocks=0)
     table.loc[table["subject"].str[-1].isin(list("02468")), "state"] = table["state"].map({"a": "b", "b": "a"})
     table.iloc[:, 2:] -= table.groupby("subject").transform("mean", numeric_only=True)
     page = run(table, restrictions={"own": {"strategy": "individual"}, "pooled": {"strategy": "global"}})
-    assert "Clearly worse than the individual forests: pooled." in page
+    assert "It beats pooled." in page and "so the question does not arise" in page
 
 
 @pytest.mark.parametrize(
     "sizes, changes, words",
     [
-        ([9], {}, "one subject allows no test"),
-        ([8, 9], {"restrictions": {"F2": THREE["F2"], "b": THREE["blend"]}}, "add a restriction with the strategy"),
-        ([8, 9], {"keep": slice(1, 3)}, "No comparison yet"),
+        ([9], {}, "the test takes 7 subjects, and this problem has 1"),
+        ([8] * 7, {"restrictions": {"F2": F2, "b": {"strategy": "blend"}}}, "Add a restriction with the strategy"),
+        ([8, 9], {"keep": slice(1, 2)}, "Only F2 has results"),
+        ([8, 9], {"keep": slice(1, 3)}, "set against <b>F2</b>"),
     ],
 )
-def test_a_thin_study_says_what_it_lacks(sizes, changes, words):
-    assert words in run(samples.frame(sizes=sizes), **changes)
+def test_a_thin_study_says_what_it_lacks(run, sizes, changes, words):
+    page = run(samples.frame(sizes=sizes), **changes)
+    assert words in page and "nan" not in re.findall(r"\w+", re.sub(r"<[^>]*>", " ", page).lower())
 
 
-def test_the_overfit_measures_are_those_of_the_folds():
+def test_each_term_is_explained_before_it_is_used_and_no_heading_is_code(finished):
+    page = (finished(3, 12) / "report.html").read_text(encoding="utf-8")
+    body = re.sub(r'(?s)<nav>.*?</nav>|(href|id|download)="[^"]*"', "", page[page.index("<body>") :])
+    explained = {
+        "α": "α</b> is the weight",
+        "ptimis": "ptimism</b> is the held-out error less",
+        "Brier score": "Brier score against forest size.</b> The Brier score is",
+        "SE over seeds": "SE over seeds</b> is the standard error",
+        "|J|": "|J|.",
+        "AUC": "AUC</b> is how often",
+    }
+    assert all(body[body.index(term) :].startswith(words) for term, words in explained.items())
+    assert "F9: up to 9 donors, α from 0 to 1 by 0.1." in section(page, "methods")
+    headings = re.findall(r'<h\d[^>]*>(.*?)</h|<th scope="col">(.*?)</th>|<summary>(.*?)</summary>', page)
+    own_names = {"worst_first", "no_donors", "linear_discriminant_analysis"}
+    assert {"".join(parts) for parts in headings if re.search(r"_|\.[a-z]", "".join(parts))} == own_names
+
+
+def test_a_users_methods_are_described_in_their_own_words_or_plainly(run):
+    Path("described.py").write_text(MY_METHODS)
+    mine = {name: {"strategy": "custom", "factory": f"described:{name}"} for name in ("GaussianNB", "Quiet", "Told")}
+    page = run(samples.frame(), restrictions=mine | {"few": {"strategy": "lda", "select": 2}})
+    methods = section(page, "methods")
+    assert "GaussianNB A classifier that was supplied with the study. GaussianNB: factory: described:Gauss" in methods
+    assert "Quiet A search for donors that was supplied with the study. Quiet: up to 9 donors" in methods
+    assert "A {search} of &lt;mine&gt;." in methods and "my title" in page and "few: on up to 2 features" in methods
+    assert "mine2030" in Path("results/paper/methods.tex").read_text()
+    assert re.findall(r"@\w+\{(\w+)", Path("results/paper/references.bib").read_text())[:3] == [
+        "ledoit2004",
+        "pedregosa2011",
+        "rosa",
+    ]
+
+
+def test_selection_leads_with_the_nested_result_and_fences_off_the_optimistic_one(run):
+    options = {"n_features_to_select": 5, "n_rounds": 6, "n_repeats": 5, "max_folds": 100, "seeds": 1}
+    page = run(samples.frame(), selection={"made_up": options | {"protocols": ["paper", "all_features", "nested"]}})
+    accuracies = pd.read_csv("results/tables/selection.csv").set_index("protocol")["mean_accuracy"].map("{:.1%}".format)
+    result, warning = section(page, "selection").split("Not a result.")
+    assert re.search(r"\d+\.\d%", result)[0] == accuracies["nested"] and accuracies.is_unique
+    assert accuracies["paper"] not in result and f"Here it shows {accuracies['paper']}" in warning
+
+
+def test_the_overfit_measures_are_those_of_the_folds(run, monkeypatch):
+    tested, verdict = [], problem_results.overfit_verdict
+    monkeypatch.setattr(problem_results, "overfit_verdict", lambda *given: tested.append(given[1]) or verdict(*given))
     table = samples.frame(sizes=(11, 9, 14, 10))
     page = run(table, seeds=[3])
     row = pd.read_csv("results/tables/overfit.csv").set_index("restriction").loc["F2"]
     data = table.filter(regex=r"^f\d"), table["state"], table["subject"]
-    cases = jackknife(*data, blocks=table["block"], n_estimators=20, random_state=3, **THREE["F2"])
+    cases = jackknife(*data, blocks=table["block"], n_estimators=20, random_state=3, **F2)
     misses = cases.filter(like="votes_").to_numpy() - pd.get_dummies(cases["label"]).to_numpy()
     cell = json.loads(Path("results/cells/all/20/3/F2.json").read_bytes())
     expected = {
@@ -101,33 +157,9 @@ def test_the_overfit_measures_are_those_of_the_folds():
         "tied": np.mean(np.array(cell["folds"]["ties"])[cell["cases"]["fold"]] > 1),
     }
     assert row[list(expected)].to_dict() == pytest.approx(expected) and min(map(abs, expected.values())) > 0
+    gaps = (cases["error"] - cases["inner_error"]).groupby(cases["subject"]).sum()
+    assert tested[0]["F2"].to_dict() == pytest.approx((gaps / 11).to_dict())
     assert cell["totals"]["confusion"] == pd.crosstab(cases["label"], cases["predicted"]).to_numpy().tolist()
     assert f"F2: balanced accuracy {1 - cases.groupby('label')['error'].mean().mean():.1%}" in page
     lent = cases.explode("donors").groupby(["subject", "donors"]).size()
     assert {(f"s{one}", f"s{other}"): n for one, other, n in zip(*cell["totals"]["lending"], strict=True)} == dict(lent)
-
-
-@pytest.mark.parametrize("width", [1200, 400])
-def test_a_hundred_subjects_with_long_and_hostile_names_fit_the_page(browser, width):
-    table, markup = samples.frame(sizes=[6] * 100), "<img src=x onerror=alert(1)><b>$\\frac{$"
-    table["subject"] = "a_participant_with_a_very_long_name_" * 3 + table["subject"]
-    table.loc[:5, "subject"] = markup
-    table["state"] = table["state"].replace({"a": markup, "b": "drowsy" * 20})
-    run(table, seeds=1, restrictions=THREE | {"r" * 100: {"strategy": "global"}})
-    page, requests, faults = browser.new_page(viewport={"width": width, "height": 800}), [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: faults.append(message.text))
-    page.goto(address := Path("results/report.html").resolve().as_uri())
-    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-    assert {url for url in requests if not url.startswith("data:")} == {address} and not faults
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("[...document.images].map(one => one.naturalWidth > 0)") == [True] * 4
-    assert page.get_by_role("rowheader", name=markup, exact=True).count() == 1 + 4
-    assert page.locator("svg image").count() == 2 and "nan" not in page.inner_text("body").lower().split()
-
-
-def test_pasted_tables_keep_names_as_text():
-    table = pd.DataFrame({"a_b": ["x|y"], "F": ["1 ± 2"]})
-    assert markdown(table, "*t*").splitlines() == [r"\*t\*", "", r"| a\_b | F |", "| --- | --- |", r"| x\|y | 1 ± 2 |"]
-    text = latex(table, r"50% \input{x}")
-    assert r"\caption{50\% \textbackslash{}input\{x\}}" in text and r"a\_b & F \\" in text and r"1 $\pm$ 2" in text

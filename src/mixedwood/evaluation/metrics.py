@@ -40,12 +40,14 @@ def kappa_of(confusions: np.ndarray) -> np.ndarray:
 
 def auc_of(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The mean area under the ROC curve of each class against the rest, from votes of shape (..., cases, classes)."""
-    from scipy.stats import rankdata  # slow to import, and no cell needs it
+    import pandas as pd  # no cell needs it; SciPy's ranks would take a further half second to import
 
     is_member = labels[:, None] == np.arange(votes.shape[-1])
     members = is_member.sum(axis=0)
     pairs = members * (len(labels) - members)
+    by_case = np.moveaxis(votes, -2, 0)
+    ranks = pd.DataFrame(by_case.reshape(len(labels), -1)).rank().to_numpy().reshape(by_case.shape)
     # Mann and Whitney's U.
-    pairs_in_order = (rankdata(votes, axis=-2) * is_member).sum(axis=-2) - members * (members + 1) / 2
+    pairs_in_order = (np.moveaxis(ranks, 0, -2) * is_member).sum(axis=-2) - members * (members + 1) / 2
     areas = pairs_in_order[..., pairs > 0] / pairs[pairs > 0]
     return _ratio(areas.sum(axis=-1), np.array(areas.shape[-1]))

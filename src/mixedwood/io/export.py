@@ -75,19 +75,15 @@ def latex_text(text: str) -> str:
 
 
 def latex_letters(source: str) -> str:
-    """Lines to put before this LaTeX. pdfLaTeX stops at a letter that it has no font for, so they give it a code."""
+    """Lines to put before this LaTeX. pdfLaTeX stops at a letter that it does not know, so they give it a code."""
+    # This is the command that \DeclareUnicodeCharacter would define, but that works only in a preamble.
     lines = [
-        rf"\ifcsname u8:\detokenize{{{letter}}}\endcsname\else"
-        rf"\DeclareUnicodeCharacter{{{ord(letter):04X}}}{{{{\tiny[{ord(letter):04X}]}}\allowbreak}}\fi"
+        rf"\expandafter\providecommand\csname u8:\detokenize{{{letter}}}\endcsname{{{{\tiny[{ord(letter):04X}]}}}}"
         for letter in sorted(set(source))
         if not letter.isascii()
     ]
-    if not lines:
-        return ""
-    advice = (
-        "% pdfLaTeX prints a code for a letter that it lacks. To see the letter, use XeLaTeX with a font that has it."
-    )
-    return "\n".join([advice, r"\ifdefined\DeclareUnicodeCharacter", *lines, r"\fi", ""])
+    advice = "% pdfLaTeX prints a code for a letter that it lacks. To see it, use XeLaTeX with a font that has it."
+    return "\n".join([advice, *lines, ""]) if lines else ""
 
 
 def latex(table: pd.DataFrame, title: str) -> str:

@@ -32,6 +32,7 @@ DOTS_PER_INCH = 200
 SMALLEST_TEXT = 7  # points
 LINE = 0.125  # the height of a line of the smallest text
 LETTERS = 50  # that fit across a column
+TICK_LETTERS = 10
 UNLABELLED = re.compile(r"_child\d+")  # Matplotlib's label for a line that was given none
 
 STYLE: dict[Any, Any] = {
@@ -45,11 +46,11 @@ STYLE: dict[Any, Any] = {
     "ytick.labelsize": SMALLEST_TEXT,
 }
 
-# Dashes and markers tell the lines apart in greyscale. Their counts share no factor, so pairs seldom repeat.
-DASHES = [":", "--", "-", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)), (0, (9, 3)), (0, (3, 4))]
-MARKERS = "os^Dv*PX"
-# From Okabe and Ito's palette for the colour-blind, less the yellow, which is too pale for a line.
-COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
+# Dashes and markers tell the lines apart without their colours. The counts differ, so pairs seldom repeat.
+DASHES = [":", "--", "-", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5))]
+MARKERS = "os^DvPX"
+# Okabe and Ito's darker colours, which suit the colour-blind and stay visible in grey, and one more.
+COLOURS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#8C6D00"]
 
 
 class Box(NamedTuple):
@@ -87,7 +88,9 @@ def line_style(number: int, **changes: Any) -> dict[str, Any]:
         "linestyle": DASHES[number % len(DASHES)],
         "marker": MARKERS[number % len(MARKERS)],
         "color": COLOURS[number % len(COLOURS)],
-        "markersize": 3.5,
+        "markersize": 4,
+        "markerfacecolor": "white" if number // len(MARKERS) % 2 else None,
+        "markeredgewidth": 0.7,
         "linewidth": 1.1,
         **changes,
     }
@@ -170,7 +173,7 @@ def add_line_panel(figure: Plate, title: str, x_label: str, y_label: str) -> Axe
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.92")
     axes.set_axisbelow(True)
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     return axes
 
 
@@ -208,10 +211,15 @@ def add_bars(axes: Axes, x: Any, y: Any, lower: Any, upper: Any, style: dict[str
     axes.vlines(x, lower, upper, color=style["color"], linewidth=0.6)
 
 
+def tick_margin(names: Iterable[str]) -> float:
+    """The room that `name_ticks` need, with the axis's label."""
+    return 0.38 + 0.065 * min(TICK_LETTERS, max(len(drawable(name)) * LETTERS / _room(name) for name in names))
+
+
 def name_ticks(set_ticks: Callable[..., Any], names: Sequence[str], most: int, **style: Any) -> None:
     """Names at 0, 1, 2 and so on, or at every few of those places if there are over `most`."""
     step = math.ceil(len(names) / most)
-    set_ticks(range(0, len(names), step), [shortened(name, 9) for name in names[::step]], **style)
+    set_ticks(range(0, len(names), step), [shortened(name, TICK_LETTERS) for name in names[::step]], **style)
 
 
 def size_axis(axes: Axes, sizes: Iterable[int]) -> None:

@@ -64,11 +64,13 @@ def _overfits(standing: Standing, optimism: _Symptom) -> Answer:
     if not optimism.worst_first:
         return Answer(CANNOT_TELL, "Add a restriction with the strategy individual, to set the searches against.")
     worst = (optimism.shown or optimism.worst_first)[0]
-    grounds = f"Against {standing.own_forest}, the optimism of {worst} is {evidence(optimism.tests[worst, None])}."
+    grounds = (
+        f"The optimism of {worst}, less that of {standing.own_forest}, is {evidence(optimism.tests[worst, None])}."
+    )
     if not optimism.shown:
         return Answer(NOT_SHOWN, f"{grounds} No search has more, and none passes the test.")
     if others := optimism.shown[1:]:
-        grounds += f" It is also shown for {in_words(others)}."
+        grounds += f" Overfit is also shown for {in_words(others)}."
     return Answer("Yes", grounds)
 
 

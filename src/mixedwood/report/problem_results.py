@@ -45,6 +45,8 @@ class ProblemResults:
 
         cases = pd.Series(cohort.sizes, cohort.subjects)
         self.standing = Standing(errors, cases, guesses["chance"].sum() / cases.sum(), study.methods, study.baseline)
+        has_trees = any(method.uses_trees for method in self.standing.methods.values())
+        self.title_with_size = f"{self.title}, with {self.size:,} trees" if has_trees else self.title
         self.verdict = verdict(self.standing)
         self.overfit = overfit_verdict(self.standing, self.optimism)
         self.subjects = find_subjects(self.standing, self.verdict.method, self.chance)

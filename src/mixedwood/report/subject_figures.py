@@ -12,6 +12,7 @@ from mixedwood.report.figures import (
     lettered,
     name_ticks,
     shortened,
+    tick_margin,
 )
 from mixedwood.report.forest_tables import ForestResults
 from mixedwood.report.problem_results import ProblemResults
@@ -84,27 +85,27 @@ def _donor_shares(results: ForestResults, problem: ProblemResults, name: str) ->
     return counts / cases[:, None] / len(seeds)
 
 
-def mapped_methods(results: ForestResults, problem: ProblemResults) -> list[str]:
-    """The most accurate method that has donors, and the search that takes the most."""
-    rows = results.rows_of("overfit", problem)
-    donors = rows[rows["donors"] > 0].set_index("restriction")["donors"]
-    lenders = [name for name in problem.standing.ranking if name in donors]
-    searches = [name for name in lenders if results.descriptions[name].searches]
-    widest = sorted(searches, key=lambda name: donors[name], reverse=True)
-    return list(dict.fromkeys([*lenders[:1], *widest[:1]]))
+def _mapped_methods(results: ForestResults, problem: ProblemResults) -> list[str]:
+    """The most accurate method that has donors, and the most optimistic search."""
+    measures = results.rows_of("overfit", problem).set_index("restriction")
+    with_donors = [name for name in problem.standing.ranking if measures["donors"][name] > 0]
+    searches = [name for name in with_donors if results.descriptions[name].searches]
+    searches.sort(key=lambda name: measures["optimism"][name], reverse=True)
+    return list(dict.fromkeys([*with_donors[:1], *searches[:1]]))
 
 
 def draw_donor_maps(results: ForestResults) -> Plate:
-    maps = [(problem, name) for problem in results.problems for name in mapped_methods(results, problem)]
+    maps = [(problem, name) for problem in results.problems for name in _mapped_methods(results, problem)]
     note = f"{results.notice} {caption(results.study)}"
     if not maps:
         return Plate(1, f"{note} No method chose a donor.")
-    figure = Plate(len(maps), note, panel_height=3.2)
+    figure = Plate(len(maps), note, panel_height=3)
     titles = lettered([f"{name}: {problem.title}" for problem, name in maps])
     for title, (problem, name) in zip(titles, maps, strict=True):
-        axes = figure.add_panel(title, "Donor", "Recipient", Margins(left=0.85, right=0.62, bottom=0.82))
-        image = axes.imshow(100 * _donor_shares(results, problem, name), "Blues", aspect="auto", vmin=0, vmax=100)
         subjects = list(problem.standing.cases.index)
+        margin = tick_margin(subjects)
+        axes = figure.add_panel(title, "Donor", "Recipient", Margins(left=margin, right=0.68, bottom=margin))
+        image = axes.imshow(100 * _donor_shares(results, problem, name), "Blues", aspect="auto", vmin=0, vmax=100)
         name_ticks(axes.set_xticks, subjects, MOST_TICKS, rotation=90)
         name_ticks(axes.set_yticks, subjects, MOST_TICKS)
         figure.add_scale(axes, image, "Chosen for (% of cases)")

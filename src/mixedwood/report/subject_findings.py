@@ -14,7 +14,7 @@ class SubjectFindings(NamedTuple):
     challenger: str  # the main comparison sets it against the baseline
     errors: pd.DataFrame  # (subjects, methods)
     chance: pd.Series  # each subject's
-    unserved: list[str]  # no method is shown to beat their chance level; the highest errors first
+    unserved: list[str]  # no method is shown to beat their chance level; the furthest from it first
     borrower: str | None  # the best method that borrows, if there is an own forest to set it against
     harmed: pd.Series  # by subject, the rise in error under the borrower; the largest first
 
@@ -25,9 +25,10 @@ def find_subjects(standing: Standing, advised: str, chance_table: pd.DataFrame) 
     challengers = [name for name in [advised, *standing.ranking] if name != standing.baseline]
 
     by_subject = chance_table.groupby("subject", sort=False)
-    lowest_errors = errors.min(axis=1).sort_values(ascending=False, kind="stable")
-    is_served = by_subject["above_chance"].any()
-    unserved = [str(subject) for subject in lowest_errors.index if not is_served[subject]]
+    chance, is_served = by_subject["chance"].first(), by_subject["above_chance"].any()
+    margins = (chance - errors.min(axis=1)).sort_values(kind="stable")
+    # Guessing is never wrong for a subject with one class, so no method could beat it.
+    unserved = [str(subject) for subject in margins.index if chance[subject] > 0 and not is_served[subject]]
 
     borrowers = [name for name in challengers if describe_method(standing.methods[name]).borrows]
     borrower, harmed = None, pd.Series(dtype=float)
@@ -36,4 +37,4 @@ def find_subjects(standing: Standing, advised: str, chance_table: pd.DataFrame) 
         rises = (errors[borrower] - errors[standing.own_forest]).round(12)
         harmed = rises[rises >= HARM].sort_values(ascending=False, kind="stable")
     challenger = challengers[0] if challengers else standing.baseline
-    return SubjectFindings(challenger, errors, by_subject["chance"].first(), unserved, borrower, harmed)
+    return SubjectFindings(challenger, errors, chance, unserved, borrower, harmed)

@@ -10,7 +10,7 @@ from mixedwood.evaluation.sign_flips import p_values_across_subjects
 from mixedwood.evaluation.statistics import LEVEL, across_subjects
 from mixedwood.io.recordings.channels import electrode as electrode_of
 from mixedwood.report.analyses import Results, Shown
-from mixedwood.report.figures import COLOURS, Margins, Plate, name_ticks
+from mixedwood.report.figures import COLOURS, Margins, Plate, name_ticks, tick_margin
 from mixedwood.report.wording import caption, problem_title
 from mixedwood.study.study import Study
 
@@ -35,7 +35,7 @@ def _table(results: dict[str, Any]) -> pd.DataFrame:
 
 
 def _draw_bars(figure: Plate, title: str, rows: pd.DataFrame, kind: str) -> None:
-    axes = figure.add_panel(title, kind.capitalize(), QUANTITY, Margins(left=0.7, bottom=0.82))
+    axes = figure.add_panel(title, kind.capitalize(), QUANTITY, Margins(left=0.7, bottom=tick_margin(rows[kind])))
     bars = np.nan_to_num(rows["upper"] - rows["brier_rise"])
     colours = np.where(rows["p_value"] < LEVEL, COLOURS[2], "0.85")
     axes.bar(range(len(rows)), rows["brier_rise"], yerr=bars, color=colours, error_kw={"linewidth": 0.5})
@@ -44,7 +44,8 @@ def _draw_bars(figure: Plate, title: str, rows: pd.DataFrame, kind: str) -> None
 
 
 def _draw_map(figure: Plate, title: str, rows: pd.DataFrame) -> None:
-    axes = figure.add_panel(title, "Band", "Channel", Margins(left=0.8, right=0.8, bottom=0.82))
+    margins = Margins(left=tick_margin(rows["channel"]), right=0.8, bottom=tick_margin(rows["band"]))
+    axes = figure.add_panel(title, "Band", "Channel", margins)
     grid = rows.pivot_table("brier_rise", "channel", "band", sort=False)
     image = axes.imshow(grid, aspect="auto", cmap="Blues", vmin=0, vmax=max(rows["brier_rise"].max(), 1e-6))
     name_ticks(axes.set_xticks, grid.columns.tolist(), MOST_TICKS - 4, rotation=90)
@@ -56,7 +57,7 @@ def _electrodes(rows: pd.DataFrame) -> dict[str, float]:
     """The rises of the channels that have a place in the 10-05 system, by its names."""
     import mne
 
-    montage = mne.channels.make_standard_montage("standard_1005")
+    montage = mne.channels.make_standard_montage("colin27_1005")
     places = {electrode_of(name): name for name in montage.ch_names}
     rises = zip(rows["channel"].map(electrode_of), rows["brier_rise"], strict=True)
     return {places[electrode]: rise for electrode, rise in rises if electrode in places}
@@ -66,7 +67,7 @@ def _draw_scalp(figure: Plate, title: str, electrodes: dict[str, float]) -> None
     import mne
 
     axes = figure.add_panel(title, margins=Margins(left=0.2, right=0.8, bottom=0.2))
-    info = mne.create_info(list(electrodes), 1, "eeg").set_montage("standard_1005")
+    info = mne.create_info(list(electrodes), 1, "eeg").set_montage("colin27_1005")
     values = list(electrodes.values())
     limits = 0, max(*values, 1e-6)
     image, _ = mne.viz.plot_topomap(

@@ -1,0 +1,101 @@
+import json
+import os
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+import samples
+
+from mixedwood.data.validation import validate
+from mixedwood.io.segments_file import save_segments
+from mixedwood.parallel.workers import serial
+from mixedwood.report.writing import write_results
+from mixedwood.study.cell_job import CellMaker
+from mixedwood.study.config import Config
+from mixedwood.study.study import Study
+from studies import SMALL
+
+THREE = SMALL["restrictions"] | {"blend": {"strategy": "blend"}}
+TWELVE = THREE | {
+    "F9": {"strategy": "ranked"},
+    "F3": {"strategy": "ranked", "max_donors": 3, "max_alpha": 0.5},
+    "F1": {"strategy": "ranked", "max_donors": 1, "max_alpha": 0.5},
+    "worst_first": {"strategy": "ranked", "max_donors": 2, "donor_order": "worst_first"},
+    "no_donors": {"strategy": "ranked", "max_donors": 1, "max_alpha": 0},
+    "fixed": {"strategy": "fixed", "donors": ["s1", "s2"]},
+    "hierarchical": {"strategy": "hierarchical"},
+    "linear_discriminant_analysis": {"strategy": "lda"},
+    "logistic": {"strategy": "logistic"},
+}
+MARKUP = "<img src=x onerror=alert(1)><b>$\\frac{$"
+
+
+def run_study(folder, table, keep=slice(None), **changes):
+    """A study's jobs, without Snakemake. Gives its results folder."""
+    with chdir(folder):
+        table.to_csv("segments.csv", index=False)
+        study = Study(validate(Config, SMALL | {"restrictions": THREE} | changes))
+        save_segments(study.segments, Path("segments.npz"))
+        cells, maker = {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}, CellMaker(serial)
+        for cell, output in cells.items():
+            recipe = Path("recipes", cell.recipe)
+            recipe.parent.mkdir(parents=True, exist_ok=True)
+            recipe.write_text(json.dumps(study.recipes[cell.recipe]))
+            data = Path("segments.npz" if cell.dataset == "forests" else "selection.npz")
+            if not data.exists():
+                save_segments(study.datasets[cell.dataset], data)
+            maker.make(data, recipe, cell.place, output)
+        write_results(study, cells, study.results)
+    return folder / "results"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a study in the current folder, and gives its report."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *args, **changes: (run_study(tmp_path, *args, **changes) / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """Gives the results of a simulated study with so many subjects and methods. Each is run once."""
+    made = {}
+
+    def results(subjects, methods):
+        if (subjects, methods) not in made:
+            table = samples.frame(sizes=[30 if subjects < 10 else 8] * subjects, blocks=2)
+            table["state"] = table["state"].replace({"a": "somnolence", "b": "wakeful", "c": "mentation"})
+            sizes = [5, 10, 20, 50, 100, 200, 500, 1000] if subjects < 10 else [5, 10]
+            restrictions = dict(list(TWELVE.items())[:methods])
+            grid = {"restrictions": restrictions, "forest_sizes": sizes, "seeds": 2 if subjects < 10 else 1}
+            made[subjects, methods] = run_study(tmp_path_factory.mktemp("study"), table, **grid)
+        return made[subjects, methods]
+
+    return results
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    """The results of a simulated study whose names are long, look like code, or are in other scripts."""
+    table = samples.frame(sizes=[6] * 100, classes=4)
+    table["subject"] = "a_participant_with_a_very_long_name_" * 3 + table["subject"]
+    table.loc[:5, "subject"] = MARKUP
+    classes = {"a": MARKUP, "b": "drowsy" * 20, "c": "сон & 睡眠", "d": "50% [awake] #1 ~^--"}
+    table["state"] = table["state"].replace(classes)
+    restrictions = THREE | {"r" * 100: {"strategy": "global"}, "_方法": {"strategy": "hierarchical"}}
+    problems = {"all": list(classes.values()), "two": [classes["c"], classes["d"]], "markup": [MARKUP, classes["c"]]}
+    table.loc[table.index % 6 < 4, "state"] = [classes[key] for key in "cdac" * 100]
+    return run_study(tmp_path_factory.mktemp("study"), table, seeds=1, restrictions=restrictions, problems=problems)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program. Without it the test is skipped, unless this variable says that it must be there."""
+
+    def find(name, variable):
+        if not shutil.which(name) and variable not in os.environ:
+            pytest.skip(f"{name} is not on the PATH")
+        return shutil.which(name) or name
+
+    return find

@@ -1,0 +1,180 @@
+"""What goes into a paper: tables and a paragraph that LaTeX compiles, and figures of a journal's width."""
+
+import re
+import shutil
+import subprocess
+import warnings
+
+import pandas as pd
+import pytest
+import samples
+from matplotlib.text import Text
+
+from mixedwood.evaluation.analyses import ANALYSES
+from mixedwood.features.sets import FEATURE_SETS
+from mixedwood.io.export import latex, markdown
+from mixedwood.report import figures, fonts
+from mixedwood.report.descriptions import describe_method
+from mixedwood.report.references import bibtex, reference_text
+from mixedwood.strategies.base.method import METHODS
+
+PAPER = r"""\documentclass[a4paper,%s]{article}
+\begin{document}
+\sloppy\input{methods}\par\fussy\input{summary}
+\clearpage\bibliographystyle{plain}\bibliography{references}
+\end{document}
+"""
+
+
+@pytest.fixture
+def compile_paper(program, tmp_path):
+    """Gives LaTeX's log, and the text of the PDF."""
+
+    def run(name, *arguments):
+        command = [program(name, "MIXEDWOOD_NEEDS_LATEX"), *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout[-2000:]
+        return done.stdout
+
+    def compile_paper(results, options):
+        for file in [*results.glob("paper/*"), results / "tables/summary.tex"]:
+            shutil.copy(file, tmp_path)
+        (tmp_path / "paper.tex").write_text(PAPER % options)
+        pdflatex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper"]
+        run(*pdflatex)
+        assert "didn't find" not in run("bibtex", "paper")
+        run(*pdflatex)
+        return run(*pdflatex), " ".join(run("pdftotext", "-layout", "paper.pdf", "-").split())
+
+    return compile_paper
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["10pt", "12pt", "twocolumn"])
+def test_twelve_methods_at_eight_sizes_fit_a4_and_every_citation_is_found(finished, compile_paper, options):
+    results = finished(3, 12)
+    log, text = compile_paper(results, options)
+    assert not re.findall("Overfull|too large|undefined", log)
+    row = pd.read_csv(results / "tables/summary.csv").query("restriction == 'F9'").iloc[-1]
+    error, lower, upper, se = 100 * row[["mean_error", "subject_lower", "subject_upper", "se"]]
+    assert f"F9 {error:.1f} {lower:.1f} to {upper:.1f}" in text and f"{error:.1f} ± {2 * se:.1f}" in text
+    assert "Random forests" in text and "Klaschka" in text
+
+
+@pytest.mark.slow
+def test_awkward_names_compile_and_fit(awkward, compile_paper):
+    log, text = compile_paper(awkward, "10pt")
+    assert not re.findall("Overfull|too large|undefined", log)
+    assert "onerror=alert(1)" in text and "50% [awake] #1" in text and "[7761]" in text
+    assert "睡眠" in (awkward / "tables/summary.tex").read_text(encoding="utf-8")
+
+
+def test_pasted_tables_keep_names_as_text():
+    table = pd.DataFrame({"a_b": ["x|y"], "F": ["1 ± 2"]})
+    assert markdown(table, "*t*").splitlines() == [r"\*t\*", "", r"| a\_b | F |", "| --- | ---: |", r"| x\|y | 1 ± 2 |"]
+    text = latex(table, r"50% \input{x} a--b")
+    assert r"\caption{50\% \textbackslash{}input\{x\} a-{}-b}" in text
+    assert r"a\_b & F \tabularnewline" in text and r"x$|$y & 1 $\pm$ 2" in text
+
+
+@pytest.mark.slow
+def test_the_methods_paragraph_follows_the_config_and_the_data(finished):
+    few, many = (
+        " ".join((finished(*shape) / "paper/methods.tex").read_text().split()) for shape in [(3, 12), (200, 2)]
+    )
+    assert "90 labelled segments (cases) from 3 subjects, with 5 features" in few and "Each block" in few
+    assert "5, 10, 20, 50, 100, 200, 500 and 1,000 trees" in few and "over 2 seeds" in few and "worst" in few
+    assert "cannot show a difference" in few and "ledoit2004" in few
+    assert "from 200 subjects" in many and not re.search("seeds|cannot show|ledoit|F9", many)
+
+
+def test_everything_that_is_built_in_explains_itself_and_cites_what_the_bibliography_has():
+    methods = [one for one in METHODS.values() if one.__module__.startswith("mixedwood") and one.name != "custom"]
+    for one in [*methods, *FEATURE_SETS.values(), *ANALYSES.values()]:
+        assert vars(one)["explanation"]
+        for key in one.references:
+            assert f"{{{key}," in bibtex([key]) and re.search(r"\(\d{4}\)\. \w", reference_text(key))
+    assert describe_method(METHODS["ranked"]()).searches and not describe_method(METHODS["blend"]()).searches
+    borrows = [
+        describe_method(METHODS[name]()).borrows for name in ("blend", "global", "ensemble", "lda", "individual")
+    ]
+    assert borrows == [True, True, True, False, False]
+
+
+def test_twelve_lines_differ_without_their_colours():
+    styles = [figures.line_style(number) for number in range(12)]
+    assert len({(style["marker"], style["markerfacecolor"]) for style in styles}) == 12
+    assert len({(style["marker"], style["linestyle"]) for style in styles}) == 12
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Every figure that is finished, with the picture that it gave."""
+    finish, all_drawn = figures.finish, []
+
+    def keep(figure):
+        picture = finish(figure)
+        all_drawn.append((figure, picture))
+        return picture
+
+    monkeypatch.setattr(figures, "finish", keep)
+    return all_drawn
+
+
+def drawn_texts(figure, monkeypatch):
+    """Some ticks exist but are never drawn."""
+    texts, draw = [], Text.draw
+    with monkeypatch.context() as patch:
+        patch.setattr(Text, "draw", lambda text, renderer: texts.append(text) or draw(text, renderer))
+        figure.draw_without_rendering()
+    return [text for text in texts if text.get_text() and text.get_visible()]
+
+
+@pytest.mark.slow
+def test_figures_are_a_column_or_two_wide_in_percent_and_their_text_stays_in_its_panel(run, drawn, monkeypatch):
+    table = samples.frame(sizes=[12] * 25)
+    table["subject"] = "a_participant_with_a_long_name_" + table["subject"]
+    table["state"] = table["state"].replace({"a": "drowsy and falling asleep at the wheel"})
+    table.columns = [*table.columns[:3], "O1_5Hz", "O1_10Hz", "Cz_5Hz", "Fz_5Hz", "T3_10Hz"]
+    problems = {"first": ["drowsy and falling asleep at the wheel", "b"], "second": ["b", "c"]}
+    restrictions = {"individual": {"strategy": "individual"}, "a_long_name_" * 8: {"strategy": "all_others"}}
+    run(table, problems=problems, restrictions=restrictions, seeds=1, calibration=[1, 2], importance=True)
+    assert len(drawn) == 8
+    for figure, picture in drawn:
+        assert re.search(rb"/MediaBox \[ 0 0 (\d+) ", picture.files["pdf"])[1] == b"504"
+        boxes = [box for _, box in picture.panels] + [picture.legend] * bool(picture.legend)
+        for text in drawn_texts(figure, monkeypatch):
+            assert text.get_fontsize() >= figures.SMALLEST_TEXT
+            left, bottom, right, top = text.get_window_extent().extents / figure.dpi
+            top, bottom = picture.whole.height - top, picture.whole.height - bottom
+            assert any(
+                box.left <= left and right <= box.left + box.width and box.top <= top and bottom <= box.top + box.height
+                for box in ([picture.whole] if text in figure.texts else boxes)
+            ), text
+    errors = pd.read_csv("results/tables/summary.csv")["mean_error"]
+    panel = drawn[0][0].axes[0]
+    assert panel.get_ylabel() == "Error (%)" and panel.lines[0].get_ydata() == pytest.approx([100 * errors[0]])
+
+
+@pytest.mark.slow
+def test_names_in_other_scripts_are_drawn_with_a_font_that_has_them(run, program):
+    pdftotext, listing = program("pdftotext", "MIXEDWOOD_NEEDS_FONTS"), program("fc-list", "MIXEDWOOD_NEEDS_FONTS")
+    if not subprocess.run([listing, ":lang=zh"], capture_output=True).stdout:
+        program("a font for Chinese", "MIXEDWOOD_NEEDS_FONTS")
+    table = samples.frame(classes=2)
+    table["state"], table["subject"] = table["state"].replace({"a": "睡眠", "b": "сон"}), "被试" + table["subject"]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph")
+        assert "has no font" not in run(table)
+    text = subprocess.run([pdftotext, "results/figures/donor_maps.pdf", "-"], capture_output=True, text=True).stdout
+    assert all(name in text for name in ("睡眠", "сон", "被试"))
+
+
+@pytest.mark.slow
+def test_a_letter_that_no_font_has_becomes_its_code_and_the_page_says_why(run, drawn):
+    unassigned = "\u0378"
+    table = samples.frame(classes=2).replace({"state": {"a": f"x{unassigned}"}})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph")
+        assert f"has no font for {unassigned}" in run(table)
+    assert drawn[0][0].axes[0].get_title() == "b vs x[0378]" and fonts.drawable("αж") == "αж"

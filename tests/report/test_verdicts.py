@@ -1,0 +1,171 @@
+"""The verdicts on made-up results, of each shape that they must tell apart."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from mixedwood.evaluation.statistics import LEVEL, compare_pairs
+from mixedwood.report.overfit_verdicts import overfit_verdict
+from mixedwood.report.standing import Standing
+from mixedwood.report.verdicts import verdict
+from mixedwood.strategies.base.options import make_method
+
+SIZES = [100, 1000, 20_000]
+METHODS = {
+    "individual": make_method({"strategy": "individual"}),
+    "F9": make_method({"strategy": "ranked"}),
+    "F3": make_method({"strategy": "ranked", "max_donors": 3, "max_alpha": 0.5}),
+    "F1": make_method({"strategy": "ranked", "max_donors": 1, "max_alpha": 0.5}),
+    "blend": make_method({"strategy": "blend"}),
+}
+
+
+def scatter(rng, subjects, spread):
+    """With a mean of exactly zero, so that the made-up errors are those that the verdict should quote."""
+    values = rng.normal(0, spread, subjects)
+    return values - values.mean()
+
+
+def made_up(percents, subjects=18, noise=0.005, chance=0.5, uneven=()):
+    """`percents` has each method's error, or one for each size. `uneven` methods suit some people far better."""
+    rng = np.random.default_rng(0)
+    skill, columns = scatter(rng, subjects, 0.03), {}
+    for name, curve in percents.items():
+        fit = scatter(rng, subjects, 0.3 if name in uneven else 0)
+        for size, percent in zip(SIZES, np.broadcast_to(curve, 3), strict=True):
+            columns[name, size] = percent / 100 + skill + fit + scatter(rng, subjects, noise)
+    return standing_of(columns, chance)
+
+
+def standing_of(columns, chance=0.5):
+    errors = pd.DataFrame(columns).rename_axis(columns=["restriction", "forest_size"])
+    return Standing(errors, pd.Series(40, errors.index), chance, METHODS, "individual")
+
+
+def overfit(standing, **points):
+    rng, subjects = np.random.default_rng(1), len(standing.cases)
+    optimism = {name: points.get(name, 0) / 100 + scatter(rng, subjects, 0.005) for name in standing.methods}
+    return overfit_verdict(standing, pd.DataFrame(optimism))
+
+
+def answers(standing, **points):
+    return [answer.short for answer in overfit(standing, **points)]
+
+
+def test_a_verdict_has_the_method_its_error_its_interval_chance_and_what_it_beats():
+    standing = made_up({"individual": 25, "F9": 22, "F3": 15.1, "blend": 15})
+    found = verdict(standing)
+    interval = stats.ttest_1samp(standing.by_size["blend"][20_000], 0).confidence_interval()
+    assert found.headline == "Use blend" and found.beaten == ["F9", "individual"]
+    assert found.grounds[0] == (
+        f"Its error with 20,000 trees is 15.0% (95% interval across subjects {100 * interval.low:.1f} to "
+        f"{interval.high:.1%}), which is below chance, 50.0%."
+    )
+    assert found.grounds[1].startswith("It beats individual, whose error is 25.0%: −10.0 points")
+    assert found.grounds[2:4] == ["It also beats F9.", "The data cannot tell it from F3."]
+    assert found.grounds[4].startswith("100 trees are enough")
+
+
+def test_where_no_method_worsens_the_tests_are_those_of_the_tables():
+    standing = made_up({"individual": 25, "F9": 24.7, "F3": 24.5, "blend": 20})
+    errors = pd.concat(standing.by_size, axis=1, names=["restriction", "forest_size"])
+    pairs = compare_pairs({"p": errors}, "individual")
+    assert pairs["p_value"].nunique() > 2
+    for row in pairs.itertuples():
+        assert standing.tests[row.restriction, row.baseline] == pytest.approx(tuple(row[5:]))
+
+
+def test_a_lower_error_that_is_not_shown_is_explained_and_not_advised():
+    found = verdict(made_up({"individual": 40, "F3": 36, "blend": 34}, uneven=["blend"]))
+    assert found.headline == "Use F3" and "is 36.0%" in found.grounds[0]
+    assert any(line.startswith("blend, at 34.0%, is not advised in its place") for line in found.grounds)
+
+
+@pytest.mark.parametrize(
+    "percents, changes, headline",
+    [
+        ({"individual": 20, "F9": 19.9}, {}, "Keep individual: nothing is shown to beat it"),
+        ({"individual": 20, "F9": 30}, {}, "Keep individual: nothing is shown to beat it"),
+        ({"individual": 55, "F9": 49.5}, {}, "Rely on none: even F9, which did best, is not shown to beat chance"),
+        ({"individual": 30, "F9": 10}, {"subjects": 6}, "F9 did best, but there are too few subjects"),
+        ({"individual": 30, "F9": 10}, {"subjects": 7}, "Use F9"),
+        ({"F9": 10}, {}, "Only F9 has results, so add a method"),
+    ],
+)
+def test_every_shape_gets_advice_and_the_error_of_the_method_that_it_names(percents, changes, headline):
+    found = verdict(made_up(percents, **changes))
+    assert found.headline.startswith(headline) and found.method in found.headline
+    assert f"is {percents[found.method]:.1f}%" in found.grounds[0]
+
+
+def test_a_method_that_still_improves_is_told_to_grow():
+    found = verdict(made_up({"individual": 30, "blend": [28, 24, 20]}))
+    assert found.grounds[-1] == "It still improves from 1,000 to 20,000 trees. Try larger forests."
+
+
+def test_a_search_that_worsens_but_stays_ahead_is_advised_only_at_its_best_size():
+    standing = made_up({"individual": 32, "F9": [17.1, 22, 27]})
+    found = verdict(standing)
+    assert found.headline == "Use F9, with 100 trees and no more" and "with 100 trees is 17.1%" in found.grounds[0]
+    assert "F9 gets worse with more trees, from 17.1% at 100 to 27.0% at 20,000" in found.grounds[-1]
+    assert answers(standing, F9=8) == ["Yes", "Yes", "Cannot tell"]
+
+
+def test_a_search_that_halves_the_error_with_few_trees_is_not_just_worse():
+    standing = made_up({"individual": 24, "F9": [12, 24, 33]})
+    found = verdict(standing)
+    assert found.headline == "Use F9, with 100 trees and no more" and found.beaten == ["individual"]
+    assert "−12.0 points" in found.grounds[1]
+
+
+def test_an_error_that_falls_and_then_rises_is_caught_though_it_has_no_trend():
+    assert verdict(made_up({"individual": 24, "F9": [22, 17, 22]})).headline == "Use F9, with 1,000 trees and no more"
+
+
+@pytest.mark.parametrize(
+    "restricted, cure, headline",
+    [
+        ({"F3": 15}, "F3 cures it", "Use F3"),
+        ({"F3": [16, 18, 20]}, "F3 lessens it", "Use F3, with 100 trees and no more"),
+        ({"F3": [16, 18, 20], "F1": 22}, "F1 cures it, at a price", "Use F3, with 100 trees and no more"),
+        ({"F3": [19, 24, 28.8]}, "None is shown to", "Use F9, with 100 trees and no more"),
+    ],
+)
+def test_the_restriction_that_cures_a_rising_error_is_named(restricted, cure, headline):
+    standing = made_up({"individual": 30, "F9": [17.1, 22, 27]} | restricted)
+    assert answers(standing, F9=8) == ["Yes", "Yes", cure] and verdict(standing).headline == headline
+
+
+@pytest.mark.parametrize(
+    "optimism, expected",
+    [
+        ({"F9": 8, "F3": 4}, ["Yes", "No", "F3 lessens it"]),
+        ({"F9": 8}, ["Yes", "No", "F3 cures it"]),
+        ({"F9": 8, "F3": 8}, ["Yes", "No", "None is shown to"]),
+        ({}, ["Not shown", "No", "Nothing is shown to need one"]),
+        # As when blocks differ, which is no fault of the search.
+        ({"individual": 14, "F9": 14, "F3": 14}, ["Not shown", "No", "Nothing is shown to need one"]),
+    ],
+)
+def test_optimism_at_a_level_error(optimism, expected):
+    assert answers(made_up({"individual": 24, "F9": 20, "F3": 20}), **optimism) == expected
+
+
+def test_what_cannot_be_claimed_of_overfit_is_not():
+    assert answers(made_up({"individual": 24, "F9": [20, 20, 21]}, noise=0.05))[1] == "Not shown"
+    assert answers(made_up({"individual": 24, "F9": [10, 20, 30]}, subjects=6), F9=9) == ["Cannot tell"] * 3
+    assert overfit(made_up({"individual": 24, "blend": 20})) is None
+    both_rise = overfit(made_up({"individual": [20, 24, 28], "F9": [18, 22, 26]}))
+    assert "So does individual, which has no search" in both_rise.worse_with_trees.grounds
+
+
+@pytest.mark.slow
+def test_weighing_every_size_makes_few_false_claims():
+    rng, claims, studies = np.random.default_rng(0), [], 200
+    for _ in range(studies):
+        skill = rng.normal(0.3, 0.05, 10)
+        standing = standing_of({(name, size): rng.binomial(40, skill) / 40 for name in METHODS for size in SIZES})
+        claims.append((verdict(standing).headline.startswith("Use"), any(map(standing.worsens, METHODS))))
+    for count in np.sum(claims, axis=0):
+        assert stats.binomtest(count, studies, LEVEL, alternative="greater").pvalue > 0.05
