@@ -10,10 +10,12 @@ import pytest
 import samples
 from matplotlib.text import Text
 
+from mixedwood.data.validation import validate
 from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.features.sets import FEATURE_SETS
 from mixedwood.io.export import latex, markdown
-from mixedwood.report import figures, fonts
+from mixedwood.io.settings import Extraction
+from mixedwood.report import figures, fonts, methods_paragraph
 from mixedwood.report.descriptions import describe_method
 from mixedwood.report.references import bibtex, reference_text
 from mixedwood.strategies.base.method import METHODS
@@ -86,6 +88,16 @@ def test_the_methods_paragraph_follows_the_config_and_the_data(finished):
     assert "5, 10, 20, 50, 100, 200, 500 and 1,000 trees" in few and "over 2 seeds" in few and "worst" in few
     assert "cannot show a difference" in few and "ledoit2004" in few
     assert "from 200 subjects" in many and not re.search("seeds|cannot show|ledoit|F9", many)
+
+
+def test_the_methods_paragraph_tells_how_the_recordings_became_features():
+    settings = {"channels": ["O1", "Cz"], "window": [1, 5], "band_pass": [1, 40], "notch": 50, "reject": 150}
+    data = validate(Extraction, settings | {"features": list(FEATURE_SETS), "order": 12, "bands": [[8, 13]]})
+    sentences = list(methods_paragraph._recordings(data))
+    text = ". ".join(sentence.text for sentence in sentences)
+    told = ["O1 and Cz", "1–40 Hz", "removed 50 Hz", "from 1 to 5 s", "150 µV", "order 12", "in 8–13 Hz", "of 0.04 s"]
+    assert [words for words in told if words not in text] == [] and "31 frequencies from 0 to 30 Hz" in text
+    assert {key for sentence in sentences for key in sentence.references} == {"burg1975", "welch1967", "ledoit2004"}
 
 
 def test_everything_that_is_built_in_explains_itself_and_cites_what_the_bibliography_has():

@@ -96,6 +96,14 @@ def test_a_thin_study_says_what_it_lacks(run, sizes, changes, words):
     assert words in page and "nan" not in re.findall(r"\w+", re.sub(r"<[^>]*>", " ", page).lower())
 
 
+def test_the_opening_counts_only_the_classes_that_were_studied(run):
+    table = samples.frame()
+    page = run(table, problems={"two": ["c", "a"]}, seeds=1)
+    cases = (table["state"] != "b").sum()
+    assert f"{cases} labelled segments (cases) from 4 subjects" in page and "<h1>Telling apart a and c</h1>" in page
+    assert "Each block of a subject" in section(page, "opening")
+
+
 def test_each_term_is_explained_before_it_is_used_and_no_heading_is_code(finished):
     page = (finished(3, 12) / "report.html").read_text(encoding="utf-8")
     body = re.sub(r'(?s)<nav>.*?</nav>|(href|id|download)="[^"]*"', "", page[page.index("<body>") :])

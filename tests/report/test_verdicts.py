@@ -8,7 +8,8 @@ from scipy import stats
 from mixedwood.evaluation.statistics import LEVEL, compare_pairs
 from mixedwood.report.overfit_verdicts import overfit_verdict
 from mixedwood.report.standing import Standing
-from mixedwood.report.verdicts import verdict
+from mixedwood.report.subject_findings import find_subjects
+from mixedwood.report.verdicts import size_verdict, verdict
 from mixedwood.strategies.base.options import make_method
 
 SIZES = [100, 1000, 20_000]
@@ -99,15 +100,35 @@ def test_every_shape_gets_advice_and_the_error_of_the_method_that_it_names(perce
     assert f"is {percents[found.method]:.1f}%" in found.grounds[0]
 
 
+def test_a_large_gain_that_is_not_shown_is_a_lead_and_no_reason_to_keep_the_baseline():
+    found = verdict(made_up({"individual": 40, "blend": 31}, chance=0.75, uneven=["blend"]))
+    assert found.headline == "blend did best, but is not shown to beat individual" and not found.beaten
+    assert "is 31.0%" in found.grounds[0] and "claim no gain over individual" in found.grounds[1]
+
+
 def test_a_method_that_still_improves_is_told_to_grow():
     found = verdict(made_up({"individual": 30, "blend": [28, 24, 20]}))
     assert found.grounds[-1] == "It still improves from 1,000 to 20,000 trees. Try larger forests."
 
 
+def test_the_methods_for_which_the_size_matters_are_named():
+    standing = made_up({"individual": 30, "F9": [17, 22, 27], "blend": [28, 24, 20]})
+    assert size_verdict(standing) == "More trees lower the error of blend. The largest forests raise the error of F9."
+    assert size_verdict(made_up({"individual": 30})).startswith("No method's error is shown to change")
+
+
+def test_a_low_error_on_few_cases_and_a_single_class_are_not_called_failures():
+    errors = {"guessing": 0.45, "few_blocks": 0.1, "one_class": 0.05, "shown": 0.4, "inverted": 0.7}
+    standing = standing_of({("individual", 100): pd.Series(errors)})
+    chance = pd.DataFrame({"subject": list(errors), "chance": [0.5, 0.5, 0, 0.5, 0.5]})
+    found = find_subjects(standing, "individual", chance.assign(above_chance=chance["subject"] == "shown"))
+    assert found.unserved == ["inverted", "guessing"] and found.unproven == 1 and found.borrower is None
+
+
 def test_a_search_that_worsens_but_stays_ahead_is_advised_only_at_its_best_size():
     standing = made_up({"individual": 32, "F9": [17.1, 22, 27]})
     found = verdict(standing)
-    assert found.headline == "Use F9, with 100 trees and no more" and "with 100 trees is 17.1%" in found.grounds[0]
+    assert found.headline == "Use F9 with 100 trees (and no more)" and "with 100 trees is 17.1%" in found.grounds[0]
     assert "F9 gets worse with more trees, from 17.1% at 100 to 27.0% at 20,000" in found.grounds[-1]
     assert answers(standing, F9=8) == ["Yes", "Yes", "Cannot tell"]
 
@@ -115,21 +136,21 @@ def test_a_search_that_worsens_but_stays_ahead_is_advised_only_at_its_best_size(
 def test_a_search_that_halves_the_error_with_few_trees_is_not_just_worse():
     standing = made_up({"individual": 24, "F9": [12, 24, 33]})
     found = verdict(standing)
-    assert found.headline == "Use F9, with 100 trees and no more" and found.beaten == ["individual"]
+    assert found.headline == "Use F9 with 100 trees (and no more)" and found.beaten == ["individual"]
     assert "−12.0 points" in found.grounds[1]
 
 
 def test_an_error_that_falls_and_then_rises_is_caught_though_it_has_no_trend():
-    assert verdict(made_up({"individual": 24, "F9": [22, 17, 22]})).headline == "Use F9, with 1,000 trees and no more"
+    assert verdict(made_up({"individual": 24, "F9": [22, 17, 22]})).headline == "Use F9 with 1,000 trees (and no more)"
 
 
 @pytest.mark.parametrize(
     "restricted, cure, headline",
     [
         ({"F3": 15}, "F3 cures it", "Use F3"),
-        ({"F3": [16, 18, 20]}, "F3 lessens it", "Use F3, with 100 trees and no more"),
-        ({"F3": [16, 18, 20], "F1": 22}, "F1 cures it, at a price", "Use F3, with 100 trees and no more"),
-        ({"F3": [19, 24, 28.8]}, "None is shown to", "Use F9, with 100 trees and no more"),
+        ({"F3": [16, 18, 20]}, "F3 lessens it", "Use F3 with 100 trees (and no more)"),
+        ({"F3": [16, 18, 20], "F1": 22}, "F1 cures it, at a price", "Use F3 with 100 trees (and no more)"),
+        ({"F3": [19, 24, 28.8]}, "None is shown to", "Use F9 with 100 trees (and no more)"),
     ],
 )
 def test_the_restriction_that_cures_a_rising_error_is_named(restricted, cure, headline):

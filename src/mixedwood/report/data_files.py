@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import NullFormatter
 
 from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import write_csv
@@ -48,7 +48,7 @@ def draw_spectra(study: Study, data: Recordings) -> Plate:
             if curves.is_power:
                 thin, thick = 10**thin, 10**thick
                 axes.set_yscale("log")
-                axes.yaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
+                axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
             axes.plot(curves.x[rising], thin, **style(linewidth=0.4, alpha=0.4))
             axes.plot(curves.x[rising], thick, **style(linewidth=1.6, zorder=3))
     return add_legend(figure)

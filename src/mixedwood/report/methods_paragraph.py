@@ -15,7 +15,7 @@ from mixedwood.io.settings import Extraction, Recordings
 from mixedwood.io.sidecar import saved_extraction
 from mixedwood.report.descriptions import by_explanation, describe_method
 from mixedwood.report.selection_tables import OPTIMISTIC
-from mixedwood.report.wording import counted, in_words
+from mixedwood.report.wording import counted, in_words, studied_classes
 from mixedwood.study.study import Study
 
 
@@ -24,12 +24,16 @@ class Sentence(NamedTuple):
     references: tuple[str, ...] = ()
 
 
+def _subject_of_each_case(study: Study) -> np.ndarray:
+    return study.segments.subjects[np.isin(study.segments.labels, studied_classes(study))]
+
+
 def what_was_studied(study: Study) -> str:
-    segments = study.segments
-    subjects = counted(len(np.unique(segments.subjects)), "simulated subject" if segments.simulated else "subject")
+    segments, owners = study.segments, _subject_of_each_case(study)
+    subjects = counted(len(np.unique(owners)), "simulated subject" if segments.simulated else "subject")
     return (
-        f"The data were {len(segments.labels):,} labelled segments (cases) from {subjects}, with "
-        f"{counted(len(segments.feature_names), 'feature')} each, in the classes {in_words(segments.classes)}"
+        f"The data were {len(owners):,} labelled segments (cases) from {subjects}, with "
+        f"{counted(len(segments.feature_names), 'feature')} each, in the classes {in_words(studied_classes(study))}"
     )
 
 
@@ -70,6 +74,8 @@ def _methods(study: Study) -> Iterator[Sentence]:
         references = tuple(dict.fromkeys(key for one in group.values() for key in one.references))
         subject = f"The method {names} was" if len(group) == 1 else f"The methods {names} were each"
         yield Sentence(f"{subject} {next(iter(group.values())).explanation}", references)
+    if left_out := [name for name in study.config.restrictions if name not in study.methods]:
+        yield Sentence(f"The comparisons leave out {in_words(left_out)}, for want of the subject's own cases")
     methods = study.methods.values()
     if any(describe_method(method).searches for method in methods):
         yield Sentence(
@@ -101,7 +107,7 @@ def _statistics(study: Study) -> Iterator[Sentence]:
             "A method was compared at the largest forest size, unless the same test showed that it did better with "
             "fewer trees; it was then compared at its best size, and the correction covered all its sizes"
         )
-    if len(np.unique(study.segments.subjects)) < FEWEST_SUBJECTS:
+    if len(np.unique(_subject_of_each_case(study))) < FEWEST_SUBJECTS:
         yield Sentence(f"With fewer than {FEWEST_SUBJECTS} subjects, these tests cannot show a difference")
 
 
@@ -109,7 +115,7 @@ def _restrictions(study: Study) -> Iterator[Sentence]:
     yield Sentence(what_was_studied(study))
     if isinstance(study.config.data, Recordings):
         yield from _recordings(saved_extraction(json.loads(study.segments.extraction)))
-    if list(study.problems.values()) != [study.segments.classes]:
+    if len(study.problems) > 1:
         problems = "; ".join(" vs ".join(classes) for classes in study.problems.values())
         yield Sentence(f"The classes to tell apart were {problems}")
     yield Sentence(study.splitter.explanation.removesuffix(".") or f"One {study.splitter.name} was held out at a time")
@@ -119,7 +125,9 @@ def _restrictions(study: Study) -> Iterator[Sentence]:
         if analysis.explanation:
             yield Sentence(analysis.explanation.removesuffix("."), analysis.references)
     if study.config.permutations:
-        yield Sentence(f"The permutation test had {counted(study.config.permutations, 'shuffle')}")
+        yield Sentence(
+            f"The labels were shuffled {counted(study.config.permutations, 'time')} for the permutation test"
+        )
 
 
 def _selection(study: Study, name: str) -> Iterator[Sentence]:

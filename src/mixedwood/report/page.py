@@ -70,6 +70,7 @@ def render(contents: Contents) -> str:
     pages.globals |= contents._asdict()
     pages.globals |= {"percent_range": wording.percent_range, "points_range": wording.points_range}
     return pages.get_template("report.html").render(
+        title=wording.study_title(study),
         problems=contents.forests.problems if contents.forests else [],
         studied=study.problems and what_was_studied(study),
         method_groups=by_explanation(study.config.restrictions),

@@ -13,7 +13,7 @@ from mixedwood.report.held_out import HeldOut, read_held_out
 from mixedwood.report.overfit_verdicts import overfit_verdict
 from mixedwood.report.standing import Standing
 from mixedwood.report.subject_findings import find_subjects
-from mixedwood.report.verdicts import verdict
+from mixedwood.report.verdicts import size_verdict, verdict
 from mixedwood.report.wording import problem_title
 from mixedwood.study.cells import ForestCell
 from mixedwood.study.study import Study
@@ -48,5 +48,6 @@ class ProblemResults:
         has_trees = any(method.uses_trees for method in self.standing.methods.values())
         self.title_with_size = f"{self.title}, with {self.size:,} trees" if has_trees else self.title
         self.verdict = verdict(self.standing)
+        self.size_verdict = size_verdict(self.standing)
         self.overfit = overfit_verdict(self.standing, self.optimism)
         self.subjects = find_subjects(self.standing, self.verdict.method, self.chance)

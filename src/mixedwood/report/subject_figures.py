@@ -53,11 +53,11 @@ def _draw_pairs(figure: Plate, title: str, problem: ProblemResults) -> None:
     size = 4.5 if len(x) <= 60 else 3
     kinds = {
         "A subject": (~is_unserved & ~is_worse, {"marker": "o", "color": COLOURS[2], "alpha": 0.7}),
-        f"Worse by {100 * HARM:g} points or more": (
+        f"Worse by ≥ {100 * HARM:g} points": (
             is_worse,
             {"marker": "^", "color": COLOURS[1], "fillstyle": "none"},
         ),
-        "No method shown to beat chance": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
+        "Nothing works": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
     }
     for label, (chosen, style) in kinds.items():
         if chosen.any():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN, Comparison, enough_trees
 from mixedwood.report.standing import Standing
-from mixedwood.report.wording import counted, in_words, percent, percent_range, points, points_range
+from mixedwood.report.wording import counted, in_words, p_value, percent, percent_range, points, points_range
 
 
 class Verdict(NamedTuple):
@@ -16,7 +16,9 @@ class Verdict(NamedTuple):
 
 
 def evidence(test: Comparison) -> str:
-    return f"{points(test.difference)} points, interval {points_range(test.lower, test.upper)}"
+    p = p_value(test.p_value)
+    relation = "" if p.startswith("<") else "= "
+    return f"{points(test.difference)} points, interval {points_range(test.lower, test.upper)}, p {relation}{p}"
 
 
 def _by_subject(test: Comparison) -> str:
@@ -24,7 +26,7 @@ def _by_subject(test: Comparison) -> str:
 
 
 def _choose(standing: Standing) -> tuple[str, str]:
-    """The method and the headline. The baseline gives way only to a method that is shown to beat it."""
+    """The method and the headline. "Use" is kept for a method that is shown to be better."""
     ranking, baseline = standing.ranking, standing.baseline
     if len(ranking) == 1:
         return baseline, f"Only {baseline} has results, so add a method to compare it with"
@@ -34,6 +36,9 @@ def _choose(standing: Standing) -> tuple[str, str]:
         return ranking[0], f"Rely on none: even {ranking[0]}, which did best, is not shown to beat chance"
     unbeaten = [name for name in ranking if not any(standing.beats(rival, name) for rival in ranking)]
     if baseline in unbeaten:
+        # A test that fails is no reason to keep a baseline that did much worse.
+        if standing.scores[ranking[0]].error < standing.scores[baseline].error - NO_GAIN:
+            return ranking[0], f"{_with_size(standing, ranking[0])} did best, but is not shown to beat {baseline}"
         return baseline, f"Keep {_with_size(standing, baseline)}: nothing is shown to beat it"
     winners = [name for name in unbeaten if standing.beats(name, baseline)]
     choice = (winners or unbeaten)[0]
@@ -41,7 +46,7 @@ def _choose(standing: Standing) -> tuple[str, str]:
 
 
 def _with_size(standing: Standing, name: str) -> str:
-    return f"{name}, with {standing.sizes[name]:,} trees and no more" if standing.worsens(name) else name
+    return f"{name} with {standing.sizes[name]:,} trees (and no more)" if standing.worsens(name) else name
 
 
 def _its_error(standing: Standing, name: str) -> str:
@@ -58,18 +63,24 @@ def _its_error(standing: Standing, name: str) -> str:
 
 def _against_rivals(standing: Standing, name: str, beaten: list[str]) -> Iterator[str]:
     baseline, tests = standing.baseline, standing.tests
-    if baseline in beaten:
-        its_error = percent(standing.scores[baseline].error)
-        yield f"It beats {baseline}, whose error is {its_error}: {_by_subject(tests[name, baseline])}."
+    if name != baseline:
+        against = f"{baseline}, whose error is {percent(standing.scores[baseline].error)}"
+        if baseline in beaten:
+            yield f"It beats {against}: {_by_subject(tests[name, baseline])}."
+        else:
+            yield (
+                f"It is not shown to beat {against}: {_by_subject(tests[name, baseline])}. Among so many tests and so "
+                f"few people that may be luck, so take {name} as a lead, and claim no gain over {baseline}."
+            )
     if others := [rival for rival in beaten if rival != baseline]:
         yield f"It {'also ' if baseline in beaten else ''}beats {in_words(others)}."
-    if level := [rival for rival in standing.ranking if rival != name and rival not in beaten]:
+    if level := [rival for rival in standing.ranking if rival not in (name, baseline, *beaten)]:
         yield f"The data cannot tell it from {in_words(level, last='or')}."
     lowest = standing.ranking[0]
     if lowest != name and standing.scores[lowest].error < standing.scores[name].error:
         yield (
-            f"{lowest}, at {percent(standing.scores[lowest].error)}, is not advised in its place, since its gain over "
-            f"{baseline} is too uneven across subjects to pass the test: {_by_subject(tests[lowest, baseline])}."
+            f"{lowest}, at {percent(standing.scores[lowest].error)}, is not advised in its place, since it is not "
+            f"shown to beat {baseline}: {_by_subject(tests[lowest, baseline])}."
         )
 
 
@@ -94,6 +105,19 @@ def _size_advice(standing: Standing, name: str) -> str:
         f"The data cannot tell how many trees are enough. Its error is {percent(errors[smaller[0]])} with "
         f"{smaller[0]:,} and {percent(errors[largest])} with {largest:,}."
     )
+
+
+def size_verdict(standing: Standing) -> str:
+    """For which methods the forest size is shown to matter."""
+    if not standing.growth:
+        return "No method was run at two forest sizes."
+    if not standing.can_test:
+        return f"It takes {FEWEST_SUBJECTS} subjects to test that."
+    gaining = dict.fromkeys(name for (name, _), test in standing.growth.items() if test.shows_gain)
+    losing = [name for name in standing.methods if standing.worsens(name)]
+    findings = [f"More trees lower the error of {in_words(gaining)}."] if gaining else []
+    findings += [f"The largest forests raise the error of {in_words(losing)}."] if losing else []
+    return " ".join(findings) or "No method's error is shown to change with the forest size."
 
 
 def verdict(standing: Standing) -> Verdict:

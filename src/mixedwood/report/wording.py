@@ -53,6 +53,19 @@ def in_words(items: Iterable[object], most: int = 20, last: str = "and") -> str:
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
+def studied_classes(study: Study) -> list[str]:
+    """The data may have others, which are in no problem."""
+    return [name for name in study.segments.classes if any(name in classes for classes in study.problems.values())]
+
+
+def study_title(study: Study) -> str:
+    if not study.problems:
+        return "Feature selection for AdaBoost"
+    classes = studied_classes(study)
+    names = in_words(classes)
+    return f"Telling apart {names if len(names) <= LONGEST_TITLE else counted(len(classes), 'class')}"
+
+
 def problem_title(study: Study, problem: str) -> str:
     """Its classes, where they are few and tell it from the other problems."""
     classes = study.problems[problem]
