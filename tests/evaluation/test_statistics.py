@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 import samples
 from scipy import stats
+from sklearn.metrics import confusion_matrix
 
+from mixedwood.evaluation.metrics import count_confusions
 from mixedwood.evaluation.sign_flips import sign_flip_test
 from mixedwood.evaluation.statistics import (
     FEWEST_SUBJECTS,
@@ -54,6 +56,12 @@ def test_one_sign_flip_test_is_scipys_and_a_family_is_set_against_its_largest_t(
     assert (alone <= family).all() and family[2] == pytest.approx(alone[2])
     assert sign_flip_test(differences[:, [0, 0, 0]]) == pytest.approx([alone[0]] * 3)
     assert sign_flip_test(differences[:, :1], two_sided=False) == pytest.approx(alone[0] / 2)
+
+
+def test_confusions_are_counted_by_group():
+    labels, predicted = np.array([0, 0, 1, 2]), np.array([[0, 1, 1, 0], [0, 0, 1, 2]])
+    by_seed = count_confusions(labels, predicted, 3, group=np.arange(2)[:, None])
+    assert by_seed.tolist() == [confusion_matrix(labels, one).tolist() for one in predicted]
 
 
 def test_a_few_subjects_who_agree_exactly_prove_nothing():

@@ -71,6 +71,15 @@ def test_awkward_names_compile_and_fit(awkward, compile_paper):
     assert "睡眠" in (awkward / "tables/summary.tex").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
+def test_a_table_too_long_for_a_page_is_continued(finished, compile_paper, tmp_path):
+    results = shutil.copytree(finished(3, 2), tmp_path / "results")
+    table = pd.DataFrame({"Method": [f"m{number}" for number in range(90)], "Error": "10.0"})
+    (results / "tables/summary.tex").write_text(latex(table, "Long."))
+    log, text = compile_paper(results, "12pt")
+    assert "too large" not in log and re.findall(r"(m\d+) 10.0", text) == table["Method"].tolist()
+
+
 def test_pasted_tables_keep_names_as_text():
     table = pd.DataFrame({"a_b": ["x|y"], "F": ["1 ± 2"]})
     assert markdown(table, "*t*").splitlines() == [r"\*t\*", "", r"| a\_b | F |", "| --- | ---: |", r"| x\|y | 1 ± 2 |"]

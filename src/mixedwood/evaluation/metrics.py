@@ -3,11 +3,9 @@
 import numpy as np
 
 
-def count_confusions(
-    labels: np.ndarray, predicted: np.ndarray, classes: int, group: np.ndarray | int = 0
-) -> np.ndarray:
-    """(groups, true, predicted). `group` numbers each prediction's group from 0, and the arguments are broadcast."""
-    confusions = np.zeros((np.max(group) + 1, classes, classes), int)
+def count_confusions(labels: np.ndarray, predicted: np.ndarray, classes: int, group: np.ndarray) -> np.ndarray:
+    """(groups, true, predicted). `group` numbers each prediction's group from 0, and the arrays are broadcast."""
+    confusions = np.zeros((group.max() + 1, classes, classes), int)
     np.add.at(confusions, (group, labels, predicted), 1)
     return confusions
 

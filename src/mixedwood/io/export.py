@@ -26,7 +26,7 @@ LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
     "µ": r"$\mu$",
 }
 LONGEST_WORD = 16  # letters; LaTeX may break a longer one anywhere, since it cannot hyphenate a name
-MOST_ROWS = 24  # lines of a LaTeX table, which cannot run on to another page
+MOST_LINES = 24  # of a LaTeX table, which cannot run on to another page
 
 
 def _as_text(value: Any) -> Any:
@@ -46,17 +46,13 @@ def write_csv(path: Path, table: pd.DataFrame, notice: str = "", delimiter: str 
     write_text(path, table.rename(columns=_as_text).to_csv(index=False, sep=delimiter))
 
 
-def _one_line(text: object) -> str:
-    return " ".join(str(text).split())
-
-
 def _rows(table: pd.DataFrame, escape: Callable[[str], str], separator: str) -> list[str]:
     return [separator.join(escape(cell) for cell in row) for row in [table.columns, *table.to_numpy()]]
 
 
 def markdown(table: pd.DataFrame, title: str) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"([\\`*_<>\[\]|&$~])", r"\\\1", _one_line(text))
+        return re.sub(r"([\\`*_<>\[\]|&$~])", r"\\\1", " ".join(text.split()))
 
     header, *rows = _rows(table, escape, " | ")
     rule = " | ".join(["---", *["---:"] * (table.shape[1] - 1)])
@@ -64,14 +60,17 @@ def markdown(table: pd.DataFrame, title: str) -> str:
     return f"{escape(title)}\n\n" + "".join(lines)
 
 
+def _latex_word(word: str) -> str:
+    letters = [LATEX.get(letter, letter) for letter in word]
+    if any(len(part) > LONGEST_WORD for part in re.split("[-_]", word)):
+        return r"\hspace{0pt plus 0.2pt}".join(letters)
+    escaped = "".join(letters)
+    return escaped.replace(r"\_", r"\_\allowbreak{}") if len(word) > LONGEST_WORD else escaped
+
+
 def latex_text(text: str) -> str:
-    words = []
-    for word in _one_line(text).split(" "):
-        is_long = any(len(part) > LONGEST_WORD for part in word.split("-"))
-        between_letters = r"\hspace{0pt plus 0.2pt}" if is_long else ""
-        words.append(between_letters.join(LATEX.get(letter, letter) for letter in word))
-    # Two hyphens would make a dash.
-    return re.sub("-(?=-)", "-{}", " ".join(words))
+    escaped = " ".join(map(_latex_word, text.split()))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would make a dash
 
 
 def latex_letters(source: str) -> str:
@@ -86,19 +85,19 @@ def latex_letters(source: str) -> str:
     return "\n".join([advice, *lines, ""]) if lines else ""
 
 
-def latex(table: pd.DataFrame, title: str) -> str:
-    """Tables that need no LaTeX package. The first column wraps, and four others fit beside it on A4."""
-    width = max(len(str(name)) for name in [table.columns[0], *table.iloc[:, 0]])
-    wraps = width > LONGEST_WORD
+def _latex_table(table: pd.DataFrame, title: str, wraps: bool) -> str:
     columns = (r"p{0.25\textwidth}" if wraps else "l") + "r" * (table.shape[1] - 1)
-    rows_a_table = max(1, MOST_ROWS // math.ceil(width / LONGEST_WORD))
     header, *rows = (rf"{row} \tabularnewline" for row in _rows(table, latex_text, " & "))
     if wraps:
         rows = [rf"\raggedright {row}" for row in rows]
-    lines = []
-    for first in range(0, len(rows), rows_a_table):
-        caption = latex_text(f"{title} Continued." if first else title)
-        lines += [r"\begin{table*}[tp]", r"\centering\small", rf"\caption{{{caption}}}", r"\smallskip"]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows[first : first + rows_a_table]]
-        lines += [r"\hline", r"\end{tabular}", r"\end{table*}", ""]
-    return "\n".join(lines)
+    start = [r"\begin{table*}[tp]", r"\centering\small", rf"\caption{{{latex_text(title)}}}", r"\smallskip"]
+    body = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([*start, *body, r"\end{table*}", ""])
+
+
+def latex(table: pd.DataFrame, title: str) -> str:
+    """Text in tables that need no LaTeX package. The first column wraps, and four others fit beside it on A4."""
+    lines = table.iloc[:, 0].map(lambda name: math.ceil(len(name) / LONGEST_WORD))
+    pages = table.groupby((lines.cumsum() - 1) // MOST_LINES)
+    wraps = lines.max() > 1
+    return "\n".join(_latex_table(rows, f"{title} Continued." if page else title, wraps) for page, rows in pages)

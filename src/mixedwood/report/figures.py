@@ -38,7 +38,7 @@ UNLABELLED = re.compile(r"_child\d+")  # Matplotlib's label for a line that was 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # names from the data are never read as mathematics
     "pdf.fonttype": 42,  # text in a PDF stays text
-    "ps.fonttype": 42,  # Matplotlib 3.11 reads this for PDFs too, and otherwise embeds each font twice
+    "ps.fonttype": 42,  # Matplotlib 3.11 reads this for PDFs too, and otherwise embeds a font again for its α
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.linewidth": 0.6,

@@ -91,7 +91,7 @@ class Standing:
         return tests
 
     def smaller_sizes(self, name: str) -> list[int]:
-        return list(self.by_size[name].columns[:-1]) if self.methods[name].uses_trees else []
+        return [int(size) for size in self.by_size[name].columns[:-1]] if self.methods[name].uses_trees else []
 
     def score(self, name: str, size: int) -> Score:
         errors = self.by_size[name][size] * self.cases.mean()

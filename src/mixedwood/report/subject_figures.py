@@ -1,5 +1,7 @@
 """Figures of single subjects: each one's error in the main comparison, and who borrows from whom."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -31,7 +33,7 @@ def _name_points(axes: Axes, points: dict[str, tuple[float, float]], top: float)
             continue
         placed.append((x, y))
         side, offset = ("right", -4) if x > 0.75 * top else ("left", 4)
-        place = {"textcoords": "offset points", "ha": side, "va": "center"}
+        place: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "center"}
         axes.annotate(shortened(name, 10), (x, y), (offset, 0), size=SMALLEST_TEXT, **place)
 
 
@@ -51,7 +53,7 @@ def _draw_pairs(figure: Plate, title: str, problem: ProblemResults) -> None:
     is_unserved = x.index.isin(findings.unserved)
     is_worse = ((y - x).round(9) >= 100 * HARM).to_numpy()
     size = 4.5 if len(x) <= 60 else 3
-    kinds = {
+    kinds: dict[str, tuple[np.ndarray, dict[str, Any]]] = {
         "A subject": (~is_unserved & ~is_worse, {"marker": "o", "color": COLOURS[2], "alpha": 0.7}),
         f"Worse by ≥ {100 * HARM:g} points": (
             is_worse,

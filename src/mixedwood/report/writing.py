@@ -1,6 +1,8 @@
 """Write the tables, figures and report of whichever cells are given."""
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from mixedwood.io.export import write_csv
@@ -32,6 +34,18 @@ from mixedwood.study.study import Study
 from mixedwood.study.tidying import delete_partial_results
 
 
+@contextmanager
+def _collecting_garbage_seldom() -> Iterator[None]:
+    """Cells and figures are millions of small objects. At its usual pace the collector takes a sixth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_garbage_seldom()
 def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice: str = "") -> None:
     """Fill `folder` with tables, figures and the report. `notice` goes on everything."""
     delete_partial_results(study.results)
