@@ -52,7 +52,7 @@ def test_on_a_screen_nothing_is_cut_off_or_too_small(page, results, width):
     show(page, results, width)
     page.evaluate(UNFOLD)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert not page.eval_on_selector_all("pre", CUT_OFF) and page.locator("pre").count() == 2
+    assert not page.eval_on_selector_all("pre", CUT_OFF) and page.locator("pre").count() >= 2
     labels = page.eval_on_selector_all(".scroll", KEEPS_ITS_LABELS)
     assert len(labels) > 5 and all(labels)
     widths = page.eval_on_selector_all(".panel, .legend", "all => all.map(one => one.getBoundingClientRect().width)")

@@ -1,10 +1,13 @@
 """What goes into a paper: tables and a paragraph that LaTeX compiles, and figures of a journal's width."""
 
+import json
 import re
 import shutil
 import subprocess
 import warnings
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import samples
@@ -152,7 +155,9 @@ def drawn_texts(figure, monkeypatch):
 
 
 @pytest.mark.slow
-def test_figures_are_a_column_or_two_wide_in_percent_and_their_text_stays_in_its_panel(run, drawn, monkeypatch):
+def test_figures_are_a_column_or_two_wide_in_percent_and_show_the_tables_numbers_with_their_text_in_its_panel(
+    run, drawn, monkeypatch
+):
     table = samples.frame(sizes=[12] * 25)
     table["subject"] = "a_participant_with_a_long_name_" + table["subject"]
     table["state"] = table["state"].replace({"a": "drowsy and falling asleep at the wheel"})
@@ -172,6 +177,20 @@ def test_figures_are_a_column_or_two_wide_in_percent_and_their_text_stays_in_its
                 box.left <= left and right <= box.left + box.width and box.top <= top and bottom <= box.top + box.height
                 for box in ([picture.whole] if text in figure.texts else boxes)
             ), text
+    cell = json.loads(Path(f"results/cells/first/20/1/{'a_long_name_' * 8}.json").read_bytes())
+    recipients, donors, cases = cell["totals"]["lending"]
+    donor_map, scale = drawn[5][0].axes[:2]
+    shares = donor_map.images[0].get_array()[recipients, donors]
+    assert shares.tolist() == pytest.approx(
+        (100 * np.array(cases) / np.take(cell["subjects"]["cases"], recipients)).tolist()
+    )
+    assert donor_map.get_ylabel() == "Recipient" and scale.get_ylim() == (0, 100)
+    chance = pd.read_csv("results/tables/chance.csv").query("problem == 'first'")
+    _, chance_line, *points = drawn[4][0].axes[0].lines
+    assert max(chance_line.get_ydata()) == pytest.approx(100 * chance["chance"][0])
+    pairs = chance.pivot_table("error", "subject", "restriction")[list(restrictions)]
+    plotted = np.vstack([line.get_xydata() for line in points])
+    assert np.array_equal(np.unique(plotted.round(6), axis=0), np.unique((100 * pairs).round(6), axis=0))
     errors = pd.read_csv("results/tables/summary.csv")["mean_error"]
     panel = drawn[0][0].axes[0]
     assert panel.get_ylabel() == "Error (%)" and panel.lines[0].get_ydata() == pytest.approx([100 * errors[0]])

@@ -106,8 +106,11 @@ def draw_donor_maps(results: ForestResults) -> Plate:
     for title, (problem, name) in zip(titles, maps, strict=True):
         subjects = list(problem.standing.cases.index)
         margin = tick_margin(subjects)
-        axes = figure.add_panel(title, "Donor", "Recipient", Margins(left=margin, right=0.68, bottom=margin))
-        image = axes.imshow(100 * _donor_shares(results, problem, name), "Blues", aspect="auto", vmin=0, vmax=100)
+        shares = _donor_shares(results, problem, name)
+        # In a large cohort, most donors have no tick.
+        x_label = f"Donor (most often {shortened(subjects[shares.sum(axis=0).argmax()], 12)})"
+        axes = figure.add_panel(title, x_label, "Recipient", Margins(left=margin, right=0.68, bottom=margin))
+        image = axes.imshow(100 * shares, "Blues", aspect="auto", vmin=0, vmax=100)
         name_ticks(axes.set_xticks, subjects, MOST_TICKS, rotation=90)
         name_ticks(axes.set_yticks, subjects, MOST_TICKS)
         figure.add_scale(axes, image, "Chosen for (% of cases)")
