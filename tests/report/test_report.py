@@ -10,6 +10,7 @@ import pytest
 import samples
 
 from mixedwood import jackknife
+from mixedwood.evaluation import statistics
 from mixedwood.report import problem_results
 from studies import SMALL
 
@@ -94,6 +95,23 @@ def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
 def test_a_thin_study_says_what_it_lacks(run, sizes, changes, words):
     page = run(samples.frame(sizes=sizes), **changes)
     assert words in page and "nan" not in re.findall(r"\w+", re.sub(r"<[^>]*>", " ", page).lower())
+
+
+def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_and_in_the_paper(run, monkeypatch):
+    contributions = statistics.contributions
+
+    def made_up(subjects):
+        errors = contributions(subjects)
+        errors["all"]["F2", 5], errors["all"]["F2", 20] = 0.02, 0.6
+        return errors
+
+    monkeypatch.setattr(statistics, "contributions", made_up)
+    page = run(samples.frame(sizes=[12] * 12, signal=0.5), forest_sizes=[5, 20], seeds=1)
+    assert "Use F2 with 5 trees (and no more). 2.0% error" in section(page, "short")
+    assert "is shown to get worse with more trees" in section(page, "short") and "F2 at 5 trees</th>" in page
+    assert "Yes. F2 gets worse with more trees, from 2.0% at 5 to 60.0% at 20" in section(page, "overfit")
+    table = Path("results/tables/summary.md").read_text()
+    assert "Those of F2 have 5, the size at which it did best" in table and "| F2 | 2.0 |" in table
 
 
 def test_the_opening_counts_only_the_classes_that_were_studied(run):

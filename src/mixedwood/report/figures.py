@@ -8,8 +8,7 @@ import io
 import math
 import re
 import textwrap
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from string import ascii_lowercase
@@ -23,6 +22,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mixedwood.io.files import atomic
+from mixedwood.report.figure_labels import room, wrapped
 from mixedwood.report.fonts import drawable, families_for, letters_of
 from mixedwood.study.output_files import FIGURE_FORMATS, figure_file
 from mixedwood.study.study import Study
@@ -31,8 +31,6 @@ COLUMN = 3.5  # 89 mm
 DOTS_PER_INCH = 200
 SMALLEST_TEXT = 7  # points
 LINE = 0.125  # the height of a line of the smallest text
-LETTERS = 50  # that fit across a column
-TICK_LETTERS = 10
 UNLABELLED = re.compile(r"_child\d+")  # Matplotlib's label for a line that was given none
 
 STYLE: dict[Any, Any] = {
@@ -97,25 +95,6 @@ def line_style(number: int, **changes: Any) -> dict[str, Any]:
     }
 
 
-def _room(text: str, letters: int = LETTERS) -> int:
-    """How many of its letters fit in the place of so many Latin ones."""
-    is_wide = any(unicodedata.east_asian_width(letter) in ("W", "F") for letter in text)
-    return letters * 3 // 5 if is_wide else letters
-
-
-def shortened(name: str, letters: int) -> str:
-    """Its middle goes, since names that begin alike often differ at the end."""
-    name = drawable(" ".join(name.split()))
-    most = _room(name, letters)
-    return name if len(name) <= most else f"{name[: (most - 1) // 2]}…{name[-(most // 2) :]}"
-
-
-def _wrapped(text: str, letters: int = LETTERS) -> str:
-    """In two lines at most."""
-    text = shortened(text, 2 * letters - 10)
-    return textwrap.fill(text, _room(text, letters), max_lines=2, placeholder="…")
-
-
 class Plate(Figure):
     """A figure of panels, with a legend and a note below them."""
 
@@ -136,7 +115,7 @@ class Plate(Figure):
 
         axes = self.add_axes((0, 0, 1, 1))
         self.axes_boxes[axes] = box
-        axes.set_title(_wrapped(title), x=(COLUMN / 2 - left) / box.width, y=1)
+        axes.set_title(wrapped(title), x=(COLUMN / 2 - left) / box.width, y=1)
         axes.set_xlabel(x_label, verticalalignment="bottom")
         axes.set_ylabel(y_label, verticalalignment="top")
         axes.xaxis.set_label_coords(0.5, (0.06 - bottom) / box.height)
@@ -155,7 +134,7 @@ class Plate(Figure):
         width = self.columns * COLUMN
         panels_end = math.ceil(len(self.panel_boxes) / self.columns) * self.panel_height
         legend_height = sum(legend.get_window_extent().height / DOTS_PER_INCH + 0.1 for legend in self.legends)
-        note = textwrap.wrap(drawable(self.note), _room(self.note) * self.columns)
+        note = textwrap.wrap(drawable(self.note), room(self.note) * self.columns)
         height = panels_end + legend_height + LINE * (len(note) + 0.5)
 
         self.set_size_inches(width, height)
@@ -196,8 +175,8 @@ def add_legend(figure: Plate) -> Plate:
     by_label = {str(artist.get_label()): artist for artist in artists}
     drawn = {label: artist for label, artist in by_label.items() if not UNLABELLED.fullmatch(label)}
     if drawn:
-        labels = [_wrapped(label) for label in drawn]
-        columns = 2 if all(len(label) <= _room(label) // 2 - 2 for label in labels) else 1
+        labels = [wrapped(label) for label in drawn]
+        columns = 2 if all(len(label) <= room(label) // 2 - 2 for label in labels) else 1
         handles: Any = list(drawn.values())
         layout = {"handlelength": 3.2, "columnspacing": 1, "borderaxespad": 0.2, "labelspacing": 0.35}
         figure.legend(
@@ -210,17 +189,6 @@ def add_bars(axes: Axes, x: Any, y: Any, lower: Any, upper: Any, style: dict[str
     """A line with an interval at each point. It takes a third of the time of `errorbar`."""
     axes.plot(x, y, **style)
     axes.vlines(x, lower, upper, color=style["color"], linewidth=0.6)
-
-
-def tick_margin(names: Iterable[str]) -> float:
-    """The room that `name_ticks` need, with the axis's label."""
-    return 0.38 + 0.065 * min(TICK_LETTERS, max(len(drawable(name)) * LETTERS / _room(name) for name in names))
-
-
-def name_ticks(set_ticks: Callable[..., Any], names: Sequence[str], most: int, **style: Any) -> None:
-    """Names at 0, 1, 2 and so on, or at every few of those places if there are over `most`."""
-    step = math.ceil(len(names) / most)
-    set_ticks(range(0, len(names), step), [shortened(name, TICK_LETTERS) for name in names[::step]], **style)
 
 
 def size_axis(axes: Axes, sizes: Iterable[int]) -> None:

@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from mixedwood.report.figures import (
-    COLOURS,
-    SMALLEST_TEXT,
-    Margins,
-    Plate,
-    add_legend,
-    lettered,
-    name_ticks,
-    shortened,
-    tick_margin,
-)
+from mixedwood.report.figure_labels import name_ticks, shortened, tick_margin
+from mixedwood.report.figures import COLOURS, SMALLEST_TEXT, Margins, Plate, add_legend, lettered
 from mixedwood.report.forest_tables import ForestResults
 from mixedwood.report.problem_results import ProblemResults
 from mixedwood.report.subject_findings import HARM

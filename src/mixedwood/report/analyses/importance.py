@@ -10,7 +10,8 @@ from mixedwood.evaluation.sign_flips import p_values_across_subjects
 from mixedwood.evaluation.statistics import LEVEL, across_subjects
 from mixedwood.io.recordings.channels import electrode as electrode_of
 from mixedwood.report.analyses import Results, Shown
-from mixedwood.report.figures import COLOURS, Margins, Plate, name_ticks, tick_margin
+from mixedwood.report.figure_labels import name_ticks, tick_margin
+from mixedwood.report.figures import COLOURS, Margins, Plate
 from mixedwood.report.wording import caption, problem_title
 from mixedwood.study.study import Study
 
