@@ -1,5 +1,6 @@
 """Tables as CSV, Markdown and LaTeX, with names from the data kept as text."""
 
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -14,8 +15,18 @@ LATEX = {symbol: f"\\{symbol}" for symbol in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
     "±": r"$\pm$",
+    "−": "$-$",
+    "–": r"\textendash{}",
+    "≤": r"$\leq$",
+    "α": r"$\alpha$",
+    "µ": r"$\mu$",
 }
+LONGEST_WORD = 16  # letters; LaTeX may break a longer one anywhere, since it cannot hyphenate a name
+MOST_LINES = 24  # of a LaTeX table, which cannot run on to another page
 
 
 def _as_text(value: Any) -> Any:
@@ -36,26 +47,57 @@ def write_csv(path: Path, table: pd.DataFrame, notice: str = "", delimiter: str 
 
 
 def _rows(table: pd.DataFrame, escape: Callable[[str], str], separator: str) -> list[str]:
-    return [separator.join(escape(str(cell)) for cell in row) for row in [table.columns, *table.to_numpy()]]
+    return [separator.join(escape(cell) for cell in row) for row in [table.columns, *table.to_numpy()]]
 
 
 def markdown(table: pd.DataFrame, title: str) -> str:
     def escape(text: str) -> str:
-        return re.sub(r"([\\`*_<>\[\]|&])", r"\\\1", text)
+        return re.sub(r"([\\`*_<>\[\]|&$~])", r"\\\1", " ".join(text.split()))
 
     header, *rows = _rows(table, escape, " | ")
-    rule = " | ".join(["---"] * table.shape[1])
+    rule = " | ".join(["---", *["---:"] * (table.shape[1] - 1)])
     lines = [f"| {row} |\n" for row in [header, rule, *rows]]
     return f"{escape(title)}\n\n" + "".join(lines)
 
 
-def latex(table: pd.DataFrame, title: str) -> str:
-    """A table that compiles without any LaTeX package."""
+def _latex_word(word: str) -> str:
+    letters = [LATEX.get(letter, letter) for letter in word]
+    if any(len(part) > LONGEST_WORD for part in re.split("[-_]", word)):
+        return r"\hspace{0pt plus 0.2pt}".join(letters)
+    escaped = "".join(letters)
+    return escaped.replace(r"\_", r"\_\allowbreak{}") if len(word) > LONGEST_WORD else escaped
 
-    def escape(text: str) -> str:
-        return text.translate(str.maketrans(LATEX))
 
-    header, *rows = (rf"{row} \\" for row in _rows(table, escape, " & "))
-    columns = "l" + "r" * (table.shape[1] - 1)
+def latex_text(text: str) -> str:
+    escaped = " ".join(map(_latex_word, text.split()))
+    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would make a dash
+
+
+def latex_letters(source: str) -> str:
+    """Lines to put before this LaTeX. pdfLaTeX stops at a letter that it does not know, so they give it a code."""
+    # This is the command that \DeclareUnicodeCharacter would define, but that works only in a preamble.
+    lines = [
+        rf"\expandafter\providecommand\csname u8:\detokenize{{{letter}}}\endcsname{{{{\tiny[{ord(letter):04X}]}}}}"
+        for letter in sorted(set(source))
+        if not letter.isascii()
+    ]
+    advice = "% pdfLaTeX prints a code for a letter that it lacks. To see it, use XeLaTeX with a font that has it."
+    return "\n".join([advice, *lines, ""]) if lines else ""
+
+
+def _latex_table(table: pd.DataFrame, title: str, wraps: bool) -> str:
+    columns = (r"p{0.25\textwidth}" if wraps else "l") + "r" * (table.shape[1] - 1)
+    header, *rows = (rf"{row} \tabularnewline" for row in _rows(table, latex_text, " & "))
+    if wraps:
+        rows = [rf"\raggedright {row}" for row in rows]
+    start = [r"\begin{table*}[tp]", r"\centering\small", rf"\caption{{{latex_text(title)}}}", r"\smallskip"]
     body = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-    return "\n".join([r"\begin{table}", r"\centering", rf"\caption{{{escape(title)}}}", *body, r"\end{table}", ""])
+    return "\n".join([*start, *body, r"\end{table*}", ""])
+
+
+def latex(table: pd.DataFrame, title: str) -> str:
+    """Text in tables that need no LaTeX package. The first column wraps, and four others fit beside it on A4."""
+    lines = table.iloc[:, 0].map(lambda name: math.ceil(len(name) / LONGEST_WORD))
+    pages = table.groupby((lines.cumsum() - 1) // MOST_LINES)
+    wraps = lines.max() > 1
+    return "\n".join(_latex_table(rows, f"{title} Continued." if page else title, wraps) for page, rows in pages)
