@@ -1,5 +1,7 @@
 """Every method's error on seven real tables, held out by block, and the speed of the pooled ones."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 from cells import in_new_process
@@ -71,8 +73,12 @@ def speed():
         row(title, name, figure(taken), megabytes)
 
 
-if __name__ == "__main__":
+def accuracy():
     on_the_suite("Error by block", lambda cohort: [cohort])
     on_the_suite("The same, four subjects at a time", fours)
-    with cores(1):
-        speed()
+
+
+if __name__ == "__main__":
+    parts = {"accuracy": accuracy, "speed": cores(1)(speed)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -4,12 +4,13 @@ import sys
 from itertools import product
 from pathlib import Path
 
+import matplotlib
 import pandas as pd
 import yaml
 from cohorts import PUBLIC
 from timing import ROOT, command, heading, row
 
-from mixedwood.report.figures import add_legend, line_style, panels, render, size_axis
+from mixedwood.report.figures import STYLE, add_legend, line_style, panels, render, size_axis
 
 DATA = {
     "eegmat": {"data": {"table": f"{PUBLIC}/eegmat/segments.csv"}},
@@ -34,15 +35,15 @@ def print_rows(title, tables):
         row(title, name, *(f"{small:.3f} → {large:.3f}" for small, large in pairs), trend)
 
 
+@matplotlib.rc_context(STYLE)
 def draw(runs):
     figure, grid = panels(list(runs), "Public EEG data. Mean ± 2 SE over seeds.", "Overall error")
-    figure.set_figheight(5.6)
     for axes, tables in zip(grid, runs.values(), strict=True):
         for number, (name, label) in enumerate(LINES.items()):
             line = tables["summary"].set_index("restriction").loc[name]
             axes.errorbar(line["forest_size"], line["mean_error"], 2 * line["se"], **line_style(number, label=label))
         size_axis(axes, tables["summary"]["forest_size"])
-    (ROOT / "docs/sweep.png").write_bytes(render(add_legend(figure))["png"])
+    (ROOT / "docs/sweep.png").write_bytes(render(add_legend(figure)).files["png"])
 
 
 if __name__ == "__main__":

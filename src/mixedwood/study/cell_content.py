@@ -6,6 +6,7 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.evaluation.cross_validation import Outcome
+from mixedwood.evaluation.metrics import count_confusions
 
 CHOICE_COLUMNS = ["donors", "alpha", "inner_cases", "inner_errors", "ties"]
 
@@ -47,7 +48,9 @@ def _totals(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
     return {
         "error": error,
         **{name: None if mean is None else round(float(mean), 8) for name, mean in means.items()},
-        "confusion": (one_hot[labels].T @ one_hot[outcome.predicted]).tolist(),
+        "confusion": count_confusions(labels, outcome.predicted, len(cohort.classes), np.zeros_like(labels))[
+            0
+        ].tolist(),
         "lending": [recipients.tolist(), donors.tolist(), lending[recipients, donors].tolist()],
     }
 

@@ -11,7 +11,7 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split, leave_one_block_out
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.cross_validation import cross_validate
-from mixedwood.evaluation.metrics import balanced_accuracy_of, error_of
+from mixedwood.evaluation.metrics import balanced_accuracy_of, count_confusions, error_of
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
@@ -60,8 +60,8 @@ def _scores(task: Task, method: Method, splits: Sequence[Split]) -> np.ndarray:
     """(2, 1 + subjects): the error and the balanced accuracy, of the cohort and then of each subject."""
     cohort = task.cohort
     outcome = cross_validate(task, method, splits)
-    confusions = np.zeros((len(cohort.subjects), len(cohort.classes), len(cohort.classes)))
-    np.add.at(confusions, (cohort.subject_of_case[outcome.case], cohort.labels[outcome.case], outcome.predicted), 1)
+    labels, subjects = cohort.labels[outcome.case], cohort.subject_of_case[outcome.case]
+    confusions = count_confusions(labels, outcome.predicted, len(cohort.classes), group=subjects)
     confusions = np.concatenate([confusions.sum(axis=0, keepdims=True), confusions])
     return np.array([error_of(confusions), balanced_accuracy_of(confusions)])
 
