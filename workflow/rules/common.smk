@@ -22,12 +22,21 @@ FOREST_CELL = ForestCell("{problem}", "{forest_size}", "{seed}", "{restriction}"
 SELECTION_CELL = SelectionCell("{name}", "{seed}", "{protocol}")
 ANALYSIS_CELL = AnalysisCell("{analysis}", "{problem}", "{seed}", "{restriction}")
 ENV = str(WORKFLOW.parent / "envs/mixedwood.yaml")
+SHELL_PREFIX = shell_prefix(SETTINGS.dask, IN_CONDA)
 
-shell.prefix(shell_prefix(SETTINGS.dask, IN_CONDA))
+shell.prefix(SHELL_PREFIX.replace("{", "{{").replace("}", "}}"))
+
+
+@cache
+def take_over():
+    if jobs_will_run():
+        with plain_errors():
+            RUN.take_over()
 
 
 @cache
 def surveyed_run():
+    take_over()
     # The cells depend on what the recordings turn out to hold. A dry run reads them itself, as `mixedwood plan` does.
     if RUN.unread_recordings and jobs_will_run():
         checkpoints.recordings.get()

@@ -2,6 +2,7 @@
 
 from snakemake.io import IOFile
 from snakemake.settings.types import DeploymentMethod
+from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
 
 IN_A_JOB = not workflow.is_main_process
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -28,3 +29,29 @@ def finished_files_matter():
 def forget_provenance(file):
     """Snakemake would make a file again if the rule's inputs or code are not those that it has on record."""
     workflow.persistence.cleanup_metadata(IOFile(str(file), rule=next(iter(workflow.rules))))
+
+
+def use_for_slurm(executor):
+    """Under the plugin's own name, so that every profile and every --slurm option stays as it is."""
+    ExecutorPluginRegistry().get_plugin("slurm").executor = executor
+
+
+def jobs_to_run():
+    return workflow.dag.needrun_jobs()
+
+
+def latency_wait():
+    return workflow.execution_settings.latency_wait
+
+
+def retries_left(job):
+    return job.restart_times - (job.attempt - 1)
+
+
+def set_request(job, minutes, megabytes):
+    job.resources.runtime, job.resources.mem_mb = minutes, megabytes
+
+
+def jobs_need_snakemake():
+    """To set up their software, or to move their files."""
+    return bool(workflow.deployment_settings.deployment_method or workflow.storage_settings.default_storage_provider)

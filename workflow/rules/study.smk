@@ -3,6 +3,11 @@ include: "common.smk"
 include: "data.smk"
 
 
+if not IN_A_JOB:
+
+    include: "slurm.smk"
+
+
 rule cell:
     input:
         lambda wildcards: unless_right([cell_of(wildcards).path(RESULTS)]),

@@ -6,8 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from mixedwood.errors import plain_errors
-from mixedwood.study.job_log import announce
+from mixedwood.study.job_log import logged
 
 
 def main(segments: str, recipe: str, output: str, place: str, *request: str) -> None:
@@ -22,8 +21,7 @@ def main(segments: str, recipe: str, output: str, place: str, *request: str) -> 
 
 
 if __name__ == "__main__":  # local Dask workers import this file
-    announce()
-    with plain_errors():
+    with logged():
         main(*sys.argv[1:])
     sys.stdout.flush()
     os._exit(0)  # the file is on the disk, and taking Numba apart would cost a third as much as starting it

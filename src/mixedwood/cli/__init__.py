@@ -51,18 +51,20 @@ def check(args: argparse.Namespace) -> str:
 
 def plan(args: argparse.Namespace) -> str:
     """estimate what the cells still to run will cost"""
-    from mixedwood.study.status import describe_plan
+    from mixedwood.study.plan import describe_plan
 
     return describe_plan(_study(args))
 
 
 def status(args: argparse.Namespace) -> str:
-    """list the cells that are done, missing and failed"""
-    from mixedwood.study.status import describe_status
+    """show how far the study is, and why any cell has failed"""
+    from mixedwood.study.status import Status
+    from mixedwood.study.status_text import as_json, as_text
 
     options = ["--configfile", *args.configfile] if args.configfile else []
     options += ["--config", *args.config] if args.config else []
-    return describe_status(_study(args), options)
+    found = Status(_study(args))
+    return as_json(found) if args.json else as_text(found, options)
 
 
 def partial(args: argparse.Namespace) -> str:
@@ -125,8 +127,10 @@ def _parser() -> argparse.ArgumentParser:
     data = "a table, a manifest, a BIDS folder or a folder of recordings, for which to write the config"
     command.add_argument("--from", dest="source", type=Path, metavar="PATH", help=data)
     add_file_options(command)
-    for run in (check, plan, status, partial):
-        add(run)
+    add(check)
+    add(plan)
+    add(status).add_argument("--json", action="store_true", help="print it for a program to read")
+    add(partial)
     command = add(fit)
     command.add_argument("--problem", help="needed if the config has several")
     command.add_argument("--restriction", help="needed if the config has several")

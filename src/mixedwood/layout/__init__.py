@@ -5,10 +5,19 @@ import sys
 from pathlib import Path
 
 WORKFLOW = (Path(__file__).parents[1] / "workflow").resolve()
+# Snakemake sets these to a job's threads.
+THREAD_VARIABLES = [
+    "OMP_NUM_THREADS",
+    "GOTO_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+]
 
 
 def shell_prefix(dask: str, in_conda: bool) -> str:
-    """Bash that defines `run_script NAME ARGUMENTS`, with its braces doubled for Snakemake."""
+    """Bash that defines `run_script NAME ARGUMENTS`."""
     python = [sys.executable, "-P"]
     if in_conda:
         # A rule's environment has the dependencies only. This package goes last, so as to shadow none of them.
@@ -21,4 +30,10 @@ def shell_prefix(dask: str, in_conda: bool) -> str:
         f"export MIXEDWOOD_DASK={shlex.quote(dask)}",
         f'run_script() {{ {shlex.join([*python, str(WORKFLOW / "scripts")])}/"$@"; }}',
     ]
-    return "".join(f"{line}; " for line in lines).replace("{", "{{").replace("}", "}}")
+    return "".join(f"{line}; " for line in lines)
+
+
+def bare_command(script: str, threads: int) -> str:
+    """A line of sh that runs a rule's script as Snakemake would, with no Snakemake in the job."""
+    limits = [f"{name}={threads}" for name in THREAD_VARIABLES]
+    return shlex.join(["cd", str(Path.cwd())]) + " && " + shlex.join(["env", *limits, "bash", "-c", script])

@@ -10,17 +10,20 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mixedwood.io.files import checksum, write_text
-from mixedwood.layout.run import RUNS, RuleSettings, Run, cost_name
+from mixedwood.io.files import write_text
+from mixedwood.layout.run import RuleSettings, Run, cost_name
 from mixedwood.study.cells import Cell, log_path
 from mixedwood.study.config import DEFAULT_FILE, Config, read_config
 from mixedwood.study.costs import Cost
 from mixedwood.study.inputs import gather_inputs
+from mixedwood.study.ledger import Ledger
+from mixedwood.study.orphans import wait_for_orphans
 from mixedwood.study.output_files import data_summary_files, result_files
 from mixedwood.study.pack_job import PackedCell
 from mixedwood.study.packs import Pack, deal_into_packs
 from mixedwood.study.receipts import read_receipts
-from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.results_lock import lock_results, snakemake_holds_lock
+from mixedwood.study.snapshot import Snapshot, runs_folder
 from mixedwood.study.study import Study
 from mixedwood.study.survey import Survey
 from mixedwood.study.tidying import Tidying
@@ -46,17 +49,25 @@ class NewRun(Run):
     def __init__(self, config_files: Sequence[Path], overrides: Mapping[str, object]) -> None:
         self.config = read_config(config_files, overrides)
         self.inputs = gather_inputs(self.config, config_files or [DEFAULT_FILE])
-        runs = RUNS / checksum(str(self.config.results.resolve()))
+        runs = runs_folder(self.config.results)
         runs.mkdir(parents=True, exist_ok=True)
         self._folder = TemporaryDirectory(dir=runs, ignore_cleanup_errors=True)
         snapshot = Snapshot(runs / Path(self._folder.name).name)
         write_text(snapshot.config_file, self.config.model_dump_json(exclude_unset=True))
         write_text(snapshot.rules_file, json.dumps(_rule_settings(self.config)))
         super().__init__(snapshot)
+        self.ledger = Ledger(self.config.results)
         for output, job in self.inputs.recording_jobs.items():
             if not Path(output).exists():
                 write_text(snapshot.recording_job_file(Path(output).stem), json.dumps(job))
                 self.unread_recordings.append(output)
+
+    def take_over(self) -> None:
+        """Become the only writer of the results folder. This comes before any look at what is in it."""
+        lock_results(self.config.results)
+        wait_for_orphans(self.ledger, self.config.results)
+        if not snakemake_holds_lock(self.config.results):  # else Snakemake is about to refuse this run
+            self.ledger.clear()
 
     @cached_property
     def study(self) -> Study:

@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 from mixedwood.study.cells import Cell
 from mixedwood.study.costs import Cost
-from mixedwood.study.snapshot import Snapshot
-
-RUNS = Path(".snakemake/mixedwood/runs")
+from mixedwood.study.snapshot import RUNS, Snapshot
 
 
 class RuleSettings(NamedTuple):

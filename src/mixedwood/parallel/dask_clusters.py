@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,15 @@ from distributed import Client, Future, LocalCluster, get_worker
 
 from mixedwood.errors import InputError
 from mixedwood.parallel.settings import Dask
+from mixedwood.parallel.slurm.commands import SlurmError
+from mixedwood.parallel.slurm.limits import limits_of
+from mixedwood.parallel.slurm.refusals import Refusals
 from mixedwood.parallel.workers import current_listener, listening, serial
 
 # Dask spends a millisecond on a task, about as long as a small forest takes, so jobs travel in bundles.
 MAX_TASKS = 512
 REPORT_SECONDS = 1
+CHECK_SECONDS = 1  # between two looks for workers, while a result is awaited
 # `dashboard=False` still serves pages on every interface. So they are bound to loopback, and have no routes.
 PRIVATE = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 SETTINGS = {
@@ -49,10 +53,13 @@ def _run_bundle(bundle: bytes, shared: Any, topic: str) -> list:
 
 
 class DaskWorkers:
-    """Waits for ever unless `patience` gives the seconds for which it may be without any worker."""
+    """Waits for ever unless `patience` gives the seconds for which it may be without any worker.
 
-    def __init__(self, client: Client, patience: float | None = None) -> None:
-        self.client, self.patience = client, patience
+    `refusal` gives SLURM's message once it is plain that no worker will come.
+    """
+
+    def __init__(self, client: Client, patience: float | None = None, refusal: Callable[[], str] = lambda: "") -> None:
+        self.client, self.patience, self.refusal = client, patience, refusal
         self._sent: tuple[Any, Future] | None = None
 
     def __call__(self, task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterator[Any]:
@@ -75,31 +82,43 @@ class DaskWorkers:
                 self.client.unsubscribe_topic(topic)
 
     def _result(self, future: Future) -> list:
+        last_worker_seen = time.monotonic()
         while True:
-            had_workers = self.patience is None or future.done() or self.client.nthreads()
             try:
-                return future.result(self.patience)
+                return future.result(CHECK_SECONDS)
             except TimeoutError:
                 if future.done():
-                    raise
-                if not had_workers and not self.client.nthreads():
-                    raise InputError(
-                        f"No Dask worker has run for {self.patience:g} s. Look for them with squeue, and check "
-                        "`partition`, `account` and `interface` under `dask:`, or raise its `timeout`."
-                    ) from None
+                    return future.result()  # the task's own TimeoutError, or a result that came just now
+            if self.client.nthreads():
+                last_worker_seen = time.monotonic()
+            elif message := self.refusal():
+                raise InputError(f"SLURM refuses every Dask worker: {message}")
+            elif self.patience is not None and time.monotonic() - last_worker_seen > self.patience:
+                raise InputError(
+                    f"No Dask worker has run for {self.patience:g} s. Look for them with squeue, and check "
+                    "`partition`, `account` and `interface` under `dask:`, or raise its `timeout`."
+                )
 
 
-def _slurm_cluster(settings: Dask, minutes: int, megabytes: int, folder: Path) -> Any:
+def _slurm_cluster(settings: Dask, minutes: int, megabytes: int, folder: Path, refusals: Refusals) -> Any:
+    # Importing dask_jobqueue changes what Ctrl-C does, so those who bring their own client are spared it.
     from dask_jobqueue import SLURMCluster
 
+    from mixedwood.parallel.slurm.dask_jobs import persistent_job
+
+    partition = settings.partition or os.environ.get("SLURM_JOB_PARTITION")
+    with suppress(SlurmError):  # then sbatch will fail too, and say why
+        minutes, megabytes = limits_of(partition or "").hold(minutes, megabytes)
     folder.mkdir(parents=True, exist_ok=True)
     cluster = SLURMCluster(
+        job_cls=persistent_job(refusals),
         cores=1,
         processes=1,
         nanny=False,
         memory=f"{megabytes}MB",
+        job_mem=f"{megabytes}M",  # Dask would round it up to whole gigabytes, which may pass the limit
         walltime=str(minutes),
-        queue=settings.partition or os.environ.get("SLURM_JOB_PARTITION"),
+        queue=partition,
         account=settings.account or os.environ.get("SLURM_JOB_ACCOUNT"),
         interface=settings.interface,
         security=True,
@@ -139,9 +158,12 @@ def dask_workers(settings: Dask, cores: int, minutes: int, megabytes: int, folde
     previous = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         with dask.config.set(SETTINGS):
-            local = settings.cluster == "local"
-            cluster = _local_cluster(settings, cores) if local else _slurm_cluster(settings, minutes, megabytes, folder)
+            refusals = Refusals(settings.workers)
+            if settings.cluster == "local":
+                cluster = _local_cluster(settings, cores)
+            else:
+                cluster = _slurm_cluster(settings, minutes, megabytes, folder, refusals)
             with cluster, Client(cluster) as client:
-                yield DaskWorkers(client, settings.timeout)
+                yield DaskWorkers(client, settings.timeout, refusals.of_all)
     finally:
         signal.signal(signal.SIGTERM, previous)

@@ -3,6 +3,15 @@
 import shutil
 from pathlib import Path
 
+from mixedwood.io.files import checksum
+
+RUNS = Path(".snakemake/mixedwood/runs")
+
+
+def runs_folder(results: Path) -> Path:
+    """For all runs on this results folder. A copy of the study has another."""
+    return RUNS / checksum(str(results.resolve()))
+
 
 class Snapshot:
     def __init__(self, folder: Path) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from mixedwood.errors import InputError
 from mixedwood.io.files import atomic, content_checksum
 from mixedwood.study.cells import cells_on_disk
-from mixedwood.study.job_log import is_of_another_cell
+from mixedwood.study.job_log import is_of_another_cell, read_log
 from mixedwood.study.output_files import PARTIAL, data_summary_files, result_files
 from mixedwood.study.receipts import read_receipts
 from mixedwood.study.survey import SUPERSEDED, Survey
@@ -76,7 +76,7 @@ class Tidying:
             if (
                 cell_file in self.survey.foreign
                 or cell.recipe not in study.recipes
-                or is_of_another_cell(log.read_text(errors="replace"), study.key(cell))
+                or is_of_another_cell(read_log(log), study.key(cell))
             ):
                 yield log
 

@@ -1,0 +1,1 @@
+"""What SLURM says of its queue, its limits and a job that has ended."""

@@ -1,0 +1,106 @@
+"""Ask SLURM about the user's jobs, and cancel them."""
+
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from mixedwood.errors import InputError
+
+ANSWER_SECONDS = 60
+ENDED = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+}
+QUEUED = {"PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
+# Reasons for which a queued job will never start. Any other may pass.
+HOPELESS = re.compile(r"PartitionTimeLimit|MaxMemPerLimit|Max\w*Per(Job|Node)|BadConstraints|Invalid(Account|QOS)")
+# Refusals by sbatch that say nothing against the job: a cap on submitted jobs, or a controller that is busy or away.
+PASSING = re.compile(
+    r"(Max|Grp)Submit|too many (\w+ )?jobs|temporarily (unable|unavailable|disabled)|job queue full"
+    r"|submissions disabled|Unable to contact slurm controller|Socket timed out",
+    re.IGNORECASE,
+)
+
+
+class SlurmError(InputError):
+    """A command of SLURM's gave no answer."""
+
+
+class ListedJob(NamedTuple):
+    id: str
+    state: str
+    partitions: str
+    reason: str  # why it is queued
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in ENDED
+
+    @property
+    def is_queued(self) -> bool:
+        return self.state in QUEUED
+
+    @property
+    def failed_to_launch(self) -> bool:
+        """Its node failed to start it, and SLURM now holds it until someone steps in."""
+        return self.is_queued and self.reason.replace("_", " ") == "launch failed requeued held"
+
+    @property
+    def can_never_start(self) -> bool:
+        # With several partitions, the reason may be true of only one.
+        return self.is_queued and "," not in self.partitions and bool(HOPELESS.search(self.reason))
+
+
+def clusters_in(resources: Mapping[str, object]) -> str:
+    """On a site with several clusters, those that a job's resources name, in any of the plugin's spellings."""
+    return str(resources.get("cluster") or resources.get("clusters") or resources.get("slurm_cluster") or "")
+
+
+def ask(*command: str, clusters: str = "") -> str:
+    """The command's output."""
+    # A user's own defaults, such as SQUEUE_PARTITION, would hide jobs.
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SINFO_", "SCANCEL_"))}
+    program, *arguments = command
+    if clusters:
+        arguments.insert(0, f"--clusters={clusters}")
+    try:
+        answer = subprocess.run([program, *arguments], capture_output=True, text=True, env=env, timeout=ANSWER_SECONDS)
+    except OSError as error:
+        raise SlurmError(f"Cannot run {program}: {error.strerror}.") from error
+    except subprocess.TimeoutExpired as error:
+        raise SlurmError(f"{program} gave no answer in {ANSWER_SECONDS} s.") from error
+    if answer.returncode:
+        raise SlurmError(f"{program} failed: {one_line(answer.stderr)}")
+    return answer.stdout
+
+
+def one_line(message: str) -> str:
+    return "; ".join(line.strip() for line in message.splitlines() if line.strip())
+
+
+def is_passing(refusal: str) -> bool:
+    return bool(PASSING.search(refusal))
+
+
+def list_jobs(name: str = "", clusters: str = "") -> dict[str, ListedJob]:
+    """The user's jobs by id, or those of this name. SLURM forgets a job some time after its end."""
+    options = [f"--user={os.getuid()}", "--all", "--states=all", "--noheader", "--format=%A|%T|%P|%r"]
+    if name:
+        options.append(f"--name={name}")
+    lines = ask("squeue", *options, clusters=clusters).splitlines()
+    jobs = [ListedJob(*line.split("|", 3)) for line in lines if line.count("|") >= 3]
+    return {job.id: job for job in jobs}
+
+
+def cancel_named(name: str, *only: str, clusters: str = "") -> None:
+    """Cancel the user's jobs of this name. `only` has job ids or further options of scancel."""
+    ask("scancel", f"--user={os.getuid()}", f"--name={name}", *only, clusters=clusters)

@@ -1,0 +1,65 @@
+"""The most that one job may ask of a partition."""
+
+import math
+import re
+from functools import cache
+from typing import NamedTuple
+
+from mixedwood.parallel.slurm.commands import ask
+
+
+class Limits(NamedTuple):
+    partition: str = ""
+    minutes: float = math.inf
+    megabytes: float = math.inf
+    cpus: float = math.inf
+
+    def hold(self, minutes: int, megabytes: int) -> tuple[int, int]:
+        """The request, or as much of it as is allowed."""
+        return int(min(minutes, self.minutes)), int(min(megabytes, self.megabytes))
+
+
+def _minutes(time: str) -> float:
+    """Of SLURM's [days-]hours:minutes:seconds, or UNLIMITED."""
+    found = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", time)
+    if not found:
+        return math.inf
+    days, hours, minutes = map(int, found.groups("0"))
+    return (days * 24 + hours) * 60 + minutes
+
+
+def _number(text: str) -> float:
+    """SLURM has both 0 and UNLIMITED for no limit."""
+    return int(text) if text.isdecimal() and int(text) else math.inf
+
+
+@cache
+def _all_limits(clusters: str) -> dict[str, Limits]:
+    """By partition. The default one is also under the empty name."""
+    nodes = ask("sinfo", "--all", "--exact", "--noheader", "--format=%R|%m|%c", clusters=clusters)
+    kinds_of_node = [line.split("|") for line in nodes.splitlines() if line.count("|") == 2]
+    limits = {}
+    for line in ask("scontrol", "--all", "--oneliner", "show", "partition", clusters=clusters).splitlines():
+        fields = dict(re.findall(r"(\w+)=(\S*)", line))
+        name = fields.get("PartitionName")
+        sizes = [(_number(memory), _number(cpus)) for partition, memory, cpus in kinds_of_node if partition == name]
+        if not name or not sizes:
+            continue
+        # A node whose memory the site has not configured shows 1 MB.
+        node_megabytes = max(memory if memory > 1 else math.inf for memory, _ in sizes)
+        cpus = min(max(cpus for _, cpus in sizes), _number(fields.get("MaxCPUsPerNode", "")))
+        # To a job that asks for more than MaxMemPerCPU, SLURM gives more CPUs.
+        on_all_cpus = cpus * _number(fields.get("MaxMemPerCPU", ""))
+        megabytes = min(node_megabytes, on_all_cpus, _number(fields.get("MaxMemPerNode", "")))
+        limits[name] = Limits(name, _minutes(fields.get("MaxTime", "")), megabytes, cpus)
+        if fields.get("Default") == "YES":
+            limits[""] = limits[name]
+    return limits
+
+
+def limits_of(partitions: str, clusters: str = "") -> Limits:
+    """Of the default partition if none is named, and of the one that allows most time if several are."""
+    known = _all_limits(clusters)
+    # An unknown partition has no limits here: sbatch will refuse it in its own words.
+    each = [known.get(name.strip(), Limits(name)) for name in partitions.split(",")]
+    return max(each, key=lambda limits: (limits.minutes, limits.megabytes))

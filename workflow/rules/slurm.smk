@@ -1,0 +1,174 @@
+# The SLURM plugin still writes the sbatch calls. This adds what a run needs in order to end on a busy site: it waits
+# at a cap on submissions, keeps to the partition's limits, sees every job's end, and repeats those that were interrupted.
+
+import re
+import shlex
+import threading
+
+from snakemake.exceptions import WorkflowError
+from snakemake_executor_plugin_slurm import Executor as PluginExecutor
+
+from mixedwood.errors import InputError
+from mixedwood.layout import bare_command
+from mixedwood.layout.submissions import Submissions
+from mixedwood.parallel.slurm.commands import SlurmError, clusters_in, is_passing, one_line
+from mixedwood.parallel.slurm.endings import with_marks
+from mixedwood.parallel.slurm.limits import Limits, limits_of
+from mixedwood.study.fitting import RULES, check_fit
+
+CELL_RULES = set(RULES.values())
+OUR_RULES = CELL_RULES | {"pack", "recording"}
+# While no job ends, the pause between two looks at the queue grows by this factor, up to this many times the first.
+BACKOFF, MOST_BACKOFF = 1.1, 6
+
+
+def cells_of(job):
+    if job.is_group():
+        return [cell for member in job.jobs for cell in cells_of(member)]
+    if job.name == "pack":
+        return RUN.packs[int(job.wildcards.number)].cells
+    return [cell_of(job.wildcards)] if job.name in CELL_RULES else []
+
+
+def runs_bare(job):
+    """The plugin starts Snakemake twice in each job, which takes longer than most cells. Ours need neither."""
+    return not job.is_group() and job.name in OUR_RULES and not jobs_need_snakemake()
+
+
+class SlurmExecutor(PluginExecutor):
+    def __post_init__(self):
+        if self.executor_settings.array_jobs:
+            raise WorkflowError(
+                "--slurm-array-jobs cannot be used: the SLURM plugin can run one cell in every task of an array, or "
+                "end before its tasks have. For fewer jobs, set `pack: true` in the config."
+            )
+        self.executor_settings.pass_command_as_script = True  # with --wrap, the login node would expand variables
+        super().__post_init__()
+        self.submissions = Submissions(self.run_uuid, RUN.ledger, latency_wait())
+        # The scheduler's thread submits jobs, and so does the one that looks at the queue.
+        self.submitting = threading.RLock()
+        self.checked_fit = False
+        self.warnings = set()
+
+    def warn_once(self, message):
+        if message not in self.warnings:
+            self.warnings.add(message)
+            self.logger.warning(message)
+
+    def limits(self, job):
+        try:
+            _option, partitions = shlex.split(self.get_partition_arg(job)) or ("-p", "")
+            return limits_of(partitions, clusters_in(job.resources))
+        except (SlurmError, WorkflowError) as error:
+            self.warn_once(f"The partition's limits are unknown. {error}")
+            return Limits()
+
+    def check_that_all_fit(self):
+        examples = {}
+        for job in jobs_to_run():
+            if job.name == "pack":
+                pack = RUN.packs[int(job.wildcards.number)]
+                check_fit(RUN.study, pack.cells, self.limits(job), pack)
+            elif job.name in CELL_RULES:
+                examples[cost_name(cell_of(job.wildcards))] = job
+        for job in examples.values():
+            check_fit(RUN.study, cells_of(job), self.limits(job))
+        self.checked_fit = True
+
+    def run_jobs(self, jobs):
+        if not self.checked_fit and any(map(cells_of, jobs)):
+            try:
+                self.check_that_all_fit()
+            except InputError as error:
+                raise WorkflowError(str(error)) from None
+        with self.submitting:
+            for job in jobs:
+                self.run_job_pre(job)
+                keys = {cell.path(RESULTS): RUN.study.key(cell) for cell in cells_of(job)}
+                self.submissions.add(job, keys, clusters_in(job.resources), retries_left(job))
+            self.submit_waiting()
+
+    def submit_waiting(self):
+        while (job := self.submissions.next_to_submit()) is not None:
+            request = job.resources.get("runtime") or 0, job.resources.get("mem_mb") or 0
+            set_request(job, *self.limits(job).hold(*request))
+            self.run_job(job)  # this calls report_job_submission or report_job_error
+
+    def format_job_exec(self, job):
+        if not runs_bare(job):
+            return with_marks(super().format_job_exec(job))
+        for file in map(Path, job.log):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        for file in map(Path, job.output):
+            file.unlink(missing_ok=True)
+        return with_marks(bare_command(SHELL_PREFIX + job.shellcmd, job.threads))
+
+    def report_job_submission(self, job_info, register_job=True):
+        self.submissions.accepted(job_info.job, job_info.external_jobid, job_info.aux["slurm_logfile"])
+        super().report_job_submission(job_info, register_job)
+
+    def report_job_error(self, job_info, msg="", **kwargs):
+        """The plugin calls this if it could not submit the job."""
+        quoted = re.search(r"The error message was '(.*?)'\.\n", msg, re.DOTALL)
+        refusal = one_line(quoted[1] if quoted else msg)
+        if is_passing(refusal) and self.submissions.is_worth_waiting():
+            self.warn_once(f"SLURM takes no more jobs for now, so the rest wait. {refusal}")
+            self.submissions.hold_back(job_info.job, refusal)
+        else:
+            self.fail(job_info, f"SLURM refused the job: {refusal}")
+
+    def fail(self, job_info, cause, logs=()):
+        self.submissions.ended(job_info.job, cause)
+        super().report_job_error(job_info, msg=f"{cause}\n", aux_logs=list(map(str, logs)))
+
+    def has_ended(self, job_info):
+        """If it has, this also does what follows from that."""
+        job, slurm_log = job_info.job, job_info.aux["slurm_logfile"]
+        # A bare job's output is written whole or not at all, so it is good whatever became of the job afterwards.
+        ending = self.submissions.ending(job, logs=job.log, proof=job.output if runs_bare(job) else [])
+        if ending is None:
+            return False
+        if ending.outcome == "succeeded":
+            self.submissions.ended(job)
+            self.report_job_success(job_info)
+            if not self.executor_settings.keep_successful_logs:
+                slurm_log.unlink(missing_ok=True)
+        elif ending.outcome == "interrupted":
+            self.logger.info(f"Job {job.jobid} will run again with the same request. {ending.cause}")
+            self.submissions.repeat(job, ending.cause)
+        else:
+            self.fail(job_info, ending.cause, [slurm_log])
+        return True
+
+    async def check_active_jobs(self, active_jobs):
+        first_pause = self.executor_settings.init_seconds_before_status_checks
+        going_on = active_jobs
+        if hasattr(self, "warnings"):  # the plugin starts this thread before __post_init__
+            with self.submitting:
+                try:
+                    self.submissions.look_at_queue()
+                except SlurmError as error:
+                    self.warn_once(f"The run goes on once SLURM answers again. {error}")
+                else:
+                    going_on = [job_info for job_info in active_jobs if not self.has_ended(job_info)]
+                    self.submit_waiting()
+        pause = first_pause
+        if active_jobs and len(going_on) == len(active_jobs):
+            pause = min(self.next_seconds_between_status_checks * BACKOFF, first_pause * MOST_BACKOFF)
+        self.next_seconds_between_status_checks = pause
+        for job_info in going_on:
+            yield job_info
+
+    def cancel_jobs(self, _active_jobs):
+        with self.submitting:
+            try:
+                self.submissions.cancel_all()
+            except SlurmError as error:
+                self.logger.error(f"The run's jobs may still be on SLURM. {error}")
+
+    def shutdown(self):
+        super().shutdown()
+        self.submissions.close()
+
+
+use_for_slurm(SlurmExecutor)
