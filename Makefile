@@ -2,11 +2,12 @@
 PYTHON ?= python3
 CORES ?= all
 BENCHMARKS ?= forests cells boosting study paths
+HISTORIES ?= 5
 UV := .uv/bin/uv
 READY := .venv/.ready
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test test-quick lint bench schema
+.PHONY: setup demo test test-quick soak lint bench schema
 
 setup: $(READY)
 
@@ -18,6 +19,9 @@ test: $(READY)
 
 test-quick: $(READY)
 	.venv/bin/pytest -n 2 -m "not slow"
+
+soak: $(READY)
+	MIXEDWOOD_SOAK=$(HISTORIES) .venv/bin/pytest tests/layout/test_weekend.py
 
 lint: $(READY)
 	.venv/bin/ruff check .

@@ -1,5 +1,6 @@
 """A study folder, driven through the real commands."""
 
+import json
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +24,9 @@ SMALL = {
     "seeds": 2,
     "restrictions": {"individual": {"strategy": "individual"}, "F2": {"strategy": "ranked", "max_donors": 2}},
 }
+# The only difference from a user's command: their profile looks at the queue less often.
+SUBMIT = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1"]
+ONE_CELL = {"seeds": 1, "restrictions": {"F2": SMALL["restrictions"]["F2"]}}
 
 
 def until(condition, seconds=120):
@@ -69,6 +74,29 @@ class Folder:
             command, cwd=self.path, env=self.env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
 
+    @contextmanager
+    def running(self, *command):
+        """The command's process, with its output in the file `output`. It and its jobs end with this block."""
+        with (self.path / "output").open("w") as output:
+            process = subprocess.Popen(command, cwd=self.path, env=self.env, stdout=output, stderr=subprocess.STDOUT)
+        try:
+            yield process
+        except BaseException:
+            print(self.output()[-2500:])
+            process.kill()
+            for [job] in jobs(self, "%i"):
+                self.run("scancel", job)
+            raise
+        finally:
+            process.kill()
+            process.wait()
+
+    def output(self):
+        return (self.path / "output").read_text()
+
+    def status(self):
+        return json.loads(self.run("mixedwood", "status", "--json"))
+
     def run(self, *command, fails=False):
         process = self.start(*command)
         output, _ = process.communicate(timeout=600)
@@ -110,3 +138,29 @@ class Folder:
 
     def table(self, name="summary"):
         return pd.read_csv(self.path / f"results/tables/{name}.csv", converters={"subject": str})
+
+
+def jobs(study, fields, *options):
+    """This study's jobs, each as a list of squeue's fields."""
+    rows = [line.split("|") for line in study.run("squeue", "-ah", "-o", f"%Z|{fields}", *options).splitlines()]
+    return [row[1:] for row in rows if row[0] == str(study.path)]
+
+
+def results(study):
+    return study.contents(), study.contents("tables")
+
+
+@contextmanager
+def capped(study, most):
+    """The cluster refuses a job while it has this many."""
+    cap = Path(study.env["SLURM_CONF"]).with_name("cap")
+    cap.write_text(str(most))
+    try:
+        yield cap
+    finally:
+        cap.unlink()
+
+
+def preempt(study):
+    """Take every node for a moment."""
+    study.run("sbatch", "--wait", "-p", "urgent", "-N", "2", "--exclusive", "-D", "/", "-o", os.devnull, "--wrap=:")

@@ -12,7 +12,4 @@ retries: 2 # each with twice the time and memory of the try before
 latency-wait: 60 # seconds for a finished file to show up on a shared disk
 max-jobs-per-timespan: 10/1s
 
-# With sacct, Snakemake waits for ever on a job that was cancelled.
-slurm-status-command: squeue
-slurm-init-seconds-before-status-checks: 10
-slurm-pass-command-as-script: true
+slurm-init-seconds-before-status-checks: 10 # and between them; up to six times this while no job ends

@@ -1,6 +1,6 @@
 import pytest
 
-from studies import Folder
+from studies import Folder, results
 
 
 @pytest.fixture(scope="session")
@@ -8,6 +8,11 @@ def finished(tmp_path_factory):
     folder = Folder.create(tmp_path_factory.mktemp("finished"))
     folder.snakemake()
     return folder
+
+
+@pytest.fixture(scope="session")
+def local(finished):
+    return results(finished)
 
 
 @pytest.fixture

@@ -13,30 +13,9 @@ import psutil
 import pytest
 import samples
 
-from studies import ROOT, SMALL, Folder, until
+from studies import ONE_CELL, ROOT, SUBMIT, Folder, jobs, results, until
 
 pytestmark = pytest.mark.slow
-
-# The only difference from a user's command: their profile looks at the queue less often.
-SUBMIT = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1"]
-ONE_CELL = {"seeds": 1, "restrictions": {"F2": SMALL["restrictions"]["F2"]}}
-
-
-def jobs(study, fields, *options):
-    """This study's jobs, each as a list of squeue's fields."""
-    rows = [line.split("|") for line in study.run("squeue", "-h", "-o", f"%Z|{fields}", *options).splitlines()]
-    return [row[1:] for row in rows if row[0] == str(study.path)]
-
-
-def results(study):
-    return study.contents(), study.contents("tables")
-
-
-@pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    folder = Folder.create(tmp_path_factory.mktemp("local"))
-    folder.snakemake()
-    return results(folder)
 
 
 @pytest.fixture

@@ -43,6 +43,7 @@ class SlurmExecutor(PluginExecutor):
                 "end before its tasks have. For fewer jobs, set `pack: true` in the config."
             )
         self.executor_settings.pass_command_as_script = True  # with --wrap, the login node would expand variables
+        self.executor_settings.status_command = None  # so that the plugin gives no advice on it
         super().__post_init__()
         self.submissions = Submissions(self.run_uuid, RUN.ledger, latency_wait())
         # The scheduler's thread submits jobs, and so does the one that looks at the queue.
@@ -54,6 +55,10 @@ class SlurmExecutor(PluginExecutor):
         if message not in self.warnings:
             self.warnings.add(message)
             self.logger.warning(message)
+
+    def get_account_arg(self, job):
+        """With none named, SLURM takes the user's default. The plugin's guess only fails, with three warnings."""
+        return super().get_account_arg(job) if job.resources.get("slurm_account") else iter([""])
 
     def limits(self, job):
         try:
