@@ -184,7 +184,7 @@ def test_dask_on_slurm_is_private_and_survives_a_cancelled_worker(study, local):
     until(lambda: not jobs(study, "%i"), 20)
 
 
-@pytest.mark.parametrize("ending", ["timeout", "cancel"])
+@pytest.mark.parametrize("ending", ["timeout", "cancel", "scancel"])
 def test_dask_workers_that_never_start_leave_the_queue(study, ending):
     settings = {
         "cluster": "slurm",
@@ -193,8 +193,11 @@ def test_dask_workers_that_never_start_leave_the_queue(study, ending):
         "timeout": 4 if ending == "timeout" else 99,
     }
     study.configure(**ONE_CELL, dask=settings)
-    with study.start("snakemake", "--cores", "1") as snakemake:
-        until(lambda: len(jobs(study, "%i")) == 2)
+    command = [*SUBMIT, "--retries", "0"] if ending == "scancel" else ["snakemake", "--cores", "1"]
+    with study.start(*command) as snakemake:
+        until(lambda: len(jobs(study, "%i", "-n", "mixedwood-dask")) == 2)
+        if ending == "scancel":
+            study.run("scancel", *jobs(study, "%i", "-t", "running")[0])
         if ending == "cancel":
             log = Path(study.files("logs/cells")["all/20/1/F2.log"]).read_text()
             os.kill(int(log.split()[1]), signal.SIGTERM)

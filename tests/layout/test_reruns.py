@@ -111,6 +111,21 @@ def test_a_second_run_on_the_same_folder_is_refused_while_the_first_goes_on(stud
     assert "cannot be locked" in refusal and first.returncode == 0 and set(study.table()["seeds"]) == {3}
 
 
+def test_a_run_from_another_study_folder_on_the_same_results_is_refused(study, tmp_path):
+    other = study.copy(tmp_path / "other")
+    other.configure(results=str(study.path / "results"), restrictions=F1)
+    study.configure(seeds=3)
+    study.inject("open('started', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.1)")
+    with study.start("snakemake", "--cores", "1") as first:
+        try:
+            until(lambda: (study.path / "started").exists())
+            assert "another run is writing to it" in other.snakemake(fails=True)
+        finally:
+            (study.path / "go").touch()
+        first.communicate()
+    assert first.returncode == 0 and set(study.table()["seeds"]) == {3}
+
+
 def test_a_rule_of_the_users_own_can_take_a_cell_or_a_table(study):
     with (study.path / "Snakefile").open("a") as file:
         inputs = "'results/cells/all/20/1/F2.json', 'results/tables/summary.csv'"

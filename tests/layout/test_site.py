@@ -270,3 +270,10 @@ def test_a_cell_whose_dask_workers_are_all_refused_fails_with_slurms_message(stu
         assert snakemake.wait(120) == 1
     assert re.search("SLURM refuses every Dask worker: .*QOSMaxSubmitJobPerUserLimit", causes(study)[F2])
     assert "AssertionError" not in study.output()
+
+
+def test_a_cell_that_is_written_is_kept_whatever_becomes_of_its_job(study, local):
+    study.configure(**ONE_CELL)
+    study.inject("os._exit = lambda code: os.system('scancel $SLURM_JOB_ID; sleep 60')")
+    study.run(*SUBMIT, "--retries", "0")
+    assert jobs(study, "%T", "-t", "all") == [["CANCELLED"]] and study.contents()[F2] == local[0][F2]

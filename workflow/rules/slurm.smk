@@ -96,7 +96,10 @@ class SlurmExecutor(PluginExecutor):
     def submit_waiting(self):
         while (job := self.submissions.next_to_submit()) is not None:
             request = job.resources.get("runtime") or 0, job.resources.get("mem_mb") or 0
-            set_request(job, *self.limits(job).hold(*request))
+            limits = self.limits(job)
+            if limits.hold(*request) != request:
+                self.warn_once(f"Some requests are held to the limits of the partition {limits.partition}.")
+                set_request(job, *limits.hold(*request))
             self.run_job(job)  # this calls report_job_submission or report_job_error
 
     def format_job_exec(self, job):

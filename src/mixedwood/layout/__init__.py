@@ -4,6 +4,8 @@ import shlex
 import sys
 from pathlib import Path
 
+from mixedwood.parallel.slurm.endings import OUTLAST_SIGTERM
+
 WORKFLOW = (Path(__file__).parents[1] / "workflow").resolve()
 # Snakemake sets these to a job's threads.
 THREAD_VARIABLES = [
@@ -36,4 +38,5 @@ def shell_prefix(dask: str, in_conda: bool) -> str:
 def bare_command(script: str, threads: int) -> str:
     """A line of sh that runs a rule's script as Snakemake would, with no Snakemake in the job."""
     limits = [f"{name}={threads}" for name in THREAD_VARIABLES]
-    return shlex.join(["cd", str(Path.cwd())]) + " && " + shlex.join(["env", *limits, "bash", "-c", script])
+    command = ["env", *limits, "bash", "-c", f"{OUTLAST_SIGTERM}; {script}"]
+    return f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(command)}"

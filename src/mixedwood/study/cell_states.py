@@ -25,6 +25,13 @@ class CellState(NamedTuple):
     waits_for: str = ""  # SLURM's reason for not starting it
 
 
+def _last_failure(entry: Entry, log: str) -> str:
+    """Of cells that share a job, each may have an error of its own."""
+    if entry.cause and len(entry.cells) > 1:
+        return own_error(log) or entry.cause
+    return entry.cause
+
+
 class CellStates:
     """SLURM is asked once, and only if a cell may be there.
 
@@ -78,7 +85,9 @@ class CellStates:
         if not listed.is_queued and (has_begun or len(entry.cells) == 1):
             return CellState("running", job=job)
         waits_for = listed.reason if listed.is_queued else "its turn in a running job"
-        cause = "SLURM: put back in the queue" if has_begun else entry.cause and (error or entry.cause)
+        cause = _last_failure(entry, log)
+        if has_begun:
+            cause = "SLURM: put back in the queue"
         return CellState("retrying" if cause else "queued", cause, job, waits_for)
 
     def _by_ledger(self, entry: Entry, log: str) -> CellState:
@@ -86,9 +95,9 @@ class CellStates:
             return self._of_submitted(entry, log)
         if not entry.cause:
             return CellState("missing")
-        # A pack's cell has an error of its own. A job that sbatch refused has no log, but an earlier one may.
-        cause = own_error(log) if len(entry.cells) > 1 and entry.job_id else ""
-        return self._after_failure(cause or entry.cause, entry.state == "waiting" or entry.retries > 0, entry.job_id)
+        will_retry = entry.state == "waiting" or entry.retries > 0
+        was_refused = entry.state == "ended" and not entry.job_id  # so any log is that of an earlier job
+        return self._after_failure(entry.cause if was_refused else _last_failure(entry, log), will_retry, entry.job_id)
 
     def _process_lives(self, started: re.Match[str]) -> bool:
         if started["host"] != os.uname().nodename:
@@ -103,6 +112,8 @@ class CellStates:
         """The cell has no job of its own on SLURM in the latest run."""
         started, cause = STARTED.search(log), own_error(log)
         job = (started and started["job"]) or ""
+        if not log and self.run_began and not is_of_earlier_run:
+            return CellState("running")  # it has only just started
         if started and not cause and not is_of_earlier_run:
             if not job and self._process_lives(started):
                 return CellState("running")
@@ -119,10 +130,9 @@ class CellStates:
         results, key = self.study.results, self.study.key(cell)
         log_file = Path(log_path(cell, results))
         log = read_log(log_file)
-        if FINISHED.search(log) or is_of_another_cell(log, key):
-            log = ""
+        was_tried = log_file.exists() and not FINISHED.search(log) and not is_of_another_cell(log, key)
         if entry := self._entries.get((cell.path(results), key)):
-            return self._by_ledger(entry, log)
-        if not log:
+            return self._by_ledger(entry, log if was_tried else "")
+        if not was_tried:
             return CellState("missing")
         return self._by_log(log, self.run_began is not None and log_file.stat().st_mtime < self.run_began)

@@ -24,7 +24,7 @@ def lock_results(results: Path) -> None:
     except OSError as error:
         if error.errno in TAKEN:  # any other error is that of a disk without locks
             raise InputError(f"{results} cannot be locked: another run is writing to it.") from error
-    os.ftruncate(file, 0)  # this dates the file
+    os.utime(file)
 
 
 def snakemake_holds_lock(results: Path) -> bool:

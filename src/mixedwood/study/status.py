@@ -1,6 +1,8 @@
 """How far a study is."""
 
 import time
+from collections.abc import Iterable
+from pathlib import Path
 
 from mixedwood.study.cell_states import STATES, CellState, CellStates
 from mixedwood.study.cells import Cell
@@ -22,22 +24,23 @@ class Status:
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        # The ledger is read before the cells, so that a job that ends meanwhile does not seem to have left none.
         states, survey = CellStates(study), Survey(study)
         self.unfinished: dict[Cell, CellState] = {}
         for cell in survey.to_run:
-            state = states.of(cell)
+            state, file = states.of(cell), Path(cell.path(study.results))
+            if file.exists() and cell not in survey.damaged and file not in survey.foreign:
+                continue  # its job has ended since the survey
             if cell in survey.damaged and state.state == "missing":
                 state = CellState("failed", survey.damaged[cell])
             self.unfinished[cell] = state
         self.notes, self.is_running = states.notes, states.run_began is not None
         found = [one.state for one in self.unfinished.values()]
-        self.counts = {state: found.count(state) for state in STATES} | {"done": len(survey.done)}
-        self.cpu_seconds_left = self._work(survey.to_run)
-        self.progress = 1 - self.cpu_seconds_left / self._work(study.cells) if survey.to_run else 1.0
+        self.counts = {state: found.count(state) for state in STATES} | {"done": len(study.cells) - len(found)}
+        self.cpu_seconds_left = self._work(self.unfinished)
+        self.progress = 1 - self.cpu_seconds_left / self._work(study.cells) if self.unfinished else 1.0
         self.seconds_left = self._seconds_left(survey, states.run_began) if states.run_began else None
 
-    def _work(self, cells: list[Cell]) -> float:
+    def _work(self, cells: Iterable[Cell]) -> float:
         return sum(self.study.cost(cell).seconds for cell in cells)
 
     def _seconds_left(self, survey: Survey, run_began: float) -> float | None:

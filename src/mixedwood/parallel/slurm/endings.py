@@ -4,6 +4,8 @@ import re
 from typing import Literal, NamedTuple
 
 BEGUN, SUCCEEDED, FAILED = "The job has begun.", "The job has succeeded.", "The job has failed."
+# SLURM kills what is left of a job once its shell has ended. With this, a shell waits while its command cleans up.
+OUTLAST_SIGTERM = "trap : TERM"
 # What SLURM logs when it ends a job, the most telling first: a job that is out of memory is also cancelled.
 LOGGED_STATES = {
     "OUT_OF_MEMORY": r"error: .*(oom[-_]kill|exceeded (job |step )?memory limit|Out Of Memory)",
@@ -35,7 +37,7 @@ VANISHED = Ending("interrupted", "SLURM no longer lists the job, and its log tel
 
 def with_marks(command: str) -> str:
     """A line of sh that runs the command, and says in the job's log how that went."""
-    return f"echo {BEGUN}; if {command}; then echo {SUCCEEDED}; else echo {FAILED}; exit 1; fi"
+    return f"{OUTLAST_SIGTERM}; echo {BEGUN}; if {command}; then echo {SUCCEEDED}; else echo {FAILED}; exit 1; fi"
 
 
 def _logged_state(log: str) -> tuple[str, str]:
