@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -76,14 +77,17 @@ class Folder:
 
     @contextmanager
     def running(self, *command):
-        """The command's process, with its output in the file `output`. It and its jobs end with this block."""
+        """Its output is in the file `output`. It is killed after this block, and on a failure so are its jobs."""
         with (self.path / "output").open("w") as output:
-            process = subprocess.Popen(command, cwd=self.path, env=self.env, stdout=output, stderr=subprocess.STDOUT)
+            process = subprocess.Popen(
+                command, cwd=self.path, env=self.env, stdout=output, stderr=output, start_new_session=True
+            )
         try:
             yield process
         except BaseException:
             print(self.output()[-2500:])
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             for [job] in jobs(self, "%i"):
                 self.run("scancel", job)
             raise

@@ -17,6 +17,7 @@ from distributed import Client, Future, LocalCluster, get_worker
 from mixedwood.errors import InputError
 from mixedwood.parallel.settings import Dask
 from mixedwood.parallel.slurm.commands import SlurmError
+from mixedwood.parallel.slurm.endings import OUTLAST_SIGTERM
 from mixedwood.parallel.slurm.limits import limits_of
 from mixedwood.parallel.slurm.refusals import Refusals
 from mixedwood.parallel.workers import current_listener, listening, serial
@@ -128,8 +129,9 @@ def _slurm_cluster(settings: Dask, minutes: int, megabytes: int, folder: Path, r
         scheduler_options=PRIVATE,
         worker_extra_args=["--no-dashboard", "--dashboard-address", PRIVATE["dashboard_address"]],
         job_script_prologue=[
+            OUTLAST_SIGTERM,  # or a cancelled worker that hangs could escape SLURM, where that has no cgroups
             # A worker is a job of its own: it must not take the limits of the job that submitted it.
-            "export OPENBLAS_NUM_THREADS=1 DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"
+            "export OPENBLAS_NUM_THREADS=1 DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
         ],
     )
     # Unlike `scale`, this replaces a worker that is cancelled or runs out of time.
