@@ -11,7 +11,7 @@ import pybv
 import pytest
 
 from mixedwood.cli import main
-from studies import Folder
+from studies import SUBMIT, Folder, capped, jobs
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +32,14 @@ def study(tmp_path, monkeypatch):
     Path("manifest.csv").write_text("file,state\n{subject}_rest.vhdr,rest\n{subject}_task.vhdr,task\n")
     study.configure(data={"recordings": "manifest.csv"}, seeds=1)
     return study
+
+
+def test_recordings_are_read_by_jobs_on_slurm(study, slurm):
+    study = Folder(study.path, env=slurm)
+    with capped(study, 3):
+        study.run(*SUBMIT, "--retries", "0")
+    assert jobs(study, "%T", "-t", "all") == [["COMPLETED"]] * (4 + 2)
+    assert study.table("segments").shape == (32, 3 + 62) and len(study.table()) == 2
 
 
 def test_results_follow_the_content_of_recordings_and_their_companions(study):

@@ -86,11 +86,10 @@ def test_a_study_ends_with_a_local_runs_tables(forgetful_slurm, local, tmp_path,
                 until(lambda: "QOSMaxSubmitJobPerUserLimit" in study.output())
                 snakemake.kill()
                 snakemake.wait()
-                orphans = jobs(study, "%i")
                 study.run("snakemake", "--unlock")
                 snakemake = stack.enter_context(study.running(*SUBMIT))
                 until(lambda: "An earlier run has left" in study.output())
-                for [job] in orphans:
+                for [job] in jobs(study, "%i"):
                     (gate / f"open-{job}").touch()
                 until(lambda: "has been submitted" in study.output())
             let_one_cell_finish()
