@@ -13,30 +13,9 @@ import psutil
 import pytest
 import samples
 
-from studies import ROOT, SMALL, Folder, until
+from studies import ONE_CELL, ROOT, SUBMIT, Folder, jobs, results, until
 
 pytestmark = pytest.mark.slow
-
-# The only difference from a user's command: their profile looks at the queue less often.
-SUBMIT = ["snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1"]
-ONE_CELL = {"seeds": 1, "restrictions": {"F2": SMALL["restrictions"]["F2"]}}
-
-
-def jobs(study, fields, *options):
-    """This study's jobs, each as a list of squeue's fields."""
-    rows = [line.split("|") for line in study.run("squeue", "-h", "-o", f"%Z|{fields}", *options).splitlines()]
-    return [row[1:] for row in rows if row[0] == str(study.path)]
-
-
-def results(study):
-    return study.contents(), study.contents("tables")
-
-
-@pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    folder = Folder.create(tmp_path_factory.mktemp("local"))
-    folder.snakemake()
-    return results(folder)
 
 
 @pytest.fixture
@@ -205,7 +184,7 @@ def test_dask_on_slurm_is_private_and_survives_a_cancelled_worker(study, local):
     until(lambda: not jobs(study, "%i"), 20)
 
 
-@pytest.mark.parametrize("ending", ["timeout", "cancel"])
+@pytest.mark.parametrize("ending", ["timeout", "cancel", "scancel"])
 def test_dask_workers_that_never_start_leave_the_queue(study, ending):
     settings = {
         "cluster": "slurm",
@@ -214,8 +193,11 @@ def test_dask_workers_that_never_start_leave_the_queue(study, ending):
         "timeout": 4 if ending == "timeout" else 99,
     }
     study.configure(**ONE_CELL, dask=settings)
-    with study.start("snakemake", "--cores", "1") as snakemake:
-        until(lambda: len(jobs(study, "%i")) == 2)
+    command = [*SUBMIT, "--retries", "0"] if ending == "scancel" else ["snakemake", "--cores", "1"]
+    with study.start(*command) as snakemake:
+        until(lambda: len(jobs(study, "%i", "-n", "mixedwood-dask")) == 2)
+        if ending == "scancel":
+            study.run("scancel", *jobs(study, "%i", "-t", "running")[0])
         if ending == "cancel":
             log = Path(study.files("logs/cells")["all/20/1/F2.log"]).read_text()
             os.kill(int(log.split()[1]), signal.SIGTERM)
