@@ -1,13 +1,13 @@
 # Needs Python 3.11 or later. Everything is installed inside this folder, at the versions in uv.lock.
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= forests cells boosting study paths
+BENCHMARKS ?= forests cells boosting study paths scaling estimates
 HISTORIES ?= 5
 UV := .uv/bin/uv
 READY := .venv/.ready
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test test-quick soak lint bench schema
+.PHONY: setup demo test test-quick soak lint bench api schema
 
 setup: $(READY)
 
@@ -42,6 +42,9 @@ $(UV):
 $(READY): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --python .uv/bin/python
 	touch $@
+
+api: $(READY)
+	.venv/bin/python docs/make_api.py >docs/api.md
 
 schema: $(READY)
 	.venv/bin/python -c 'import json, mixedwood.study.config as c; print(json.dumps(c.Config.model_json_schema()))' \

@@ -43,7 +43,7 @@ def draw(runs):
             line = tables["summary"].set_index("restriction").loc[name]
             axes.errorbar(line["forest_size"], line["mean_error"], 2 * line["se"], **line_style(number, label=label))
         size_axis(axes, tables["summary"]["forest_size"])
-    (ROOT / "docs/sweep.png").write_bytes(render(add_legend(figure)).files["png"])
+    (ROOT / "docs/sweep.png").write_bytes(render(add_legend(figure))["png"])
 
 
 if __name__ == "__main__":
