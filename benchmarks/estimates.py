@@ -26,7 +26,7 @@ def studies():
     for hold_out in ("case", "block"):
         twelve = paper_shaped(sizes=SUBJECT_SIZES[:12])
         yield f"12 subjects, by {hold_out}", config_of(twelve, ["stepwise"], 100, hold_out)
-    questions = {"calibration": [1, 4], "permutations": 10, "importance": True}
+    questions = {"calibration": [1, 4], "permutations": 20, "importance": True}
     yield "analyses", config_of(gaussian(8, subjects=10), ["individual", "ensemble", "lda"], 200, "block") | questions
     protocols = ["all_features", "nested", "paper", "forward", "backward", "mutation"]
     yield "selection", {"selection": {"simulated": {"protocols": protocols, "max_folds": 25}}}

@@ -14,7 +14,7 @@ def tree_seconds(cohort: Cohort, cases: float, queries: float, columns_per_featu
     drawn_features = math.isqrt(columns_per_feature * cohort.features.shape[1])
     # Growing sorts every case at every level, once for each eight features drawn. Voting walks the levels.
     passes = math.ceil(drawn_features / 8) * (1 + len(cohort.classes) / 3)
-    growing = 0.6 * passes * cases * levels**2
+    growing = 0.45 * passes * cases * levels**2
     voting = 0.004 * queries * levels**3
     return 1e-9 * (500 + growing + voting)
 

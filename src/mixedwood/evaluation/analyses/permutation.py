@@ -97,7 +97,6 @@ class Permutation(Analysis):
         return {"subjects": cohort.subjects, "error": scores[:, 0].tolist(), "balanced_accuracy": scores[:, 1].tolist()}
 
     def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
-        once = method.effort(cohort, splitter.splits(cohort))
-        return replace(
-            once, seconds=SHUFFLES_A_CELL * once.seconds, seconds_per_tree=SHUFFLES_A_CELL * once.seconds_per_tree
-        )
+        starting, once = method.effort(cohort, []).seconds, method.effort(cohort, splitter.splits(cohort))
+        seconds = starting + SHUFFLES_A_CELL * (once.seconds - starting)
+        return replace(once, seconds=seconds, seconds_per_tree=SHUFFLES_A_CELL * once.seconds_per_tree)
