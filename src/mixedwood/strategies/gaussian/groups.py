@@ -1,5 +1,7 @@
 """Cases in groups: by subject, class, block, or several at once."""
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -15,13 +17,13 @@ def number_groups(*columns: np.ndarray) -> np.ndarray:
 def group_rows(groups: np.ndarray) -> list[np.ndarray]:
     """The rows of each group that has any, in the groups' sorted order."""
     order = np.argsort(groups, kind="stable")
-    starts = np.unique(groups[order], return_index=True)[1]
-    return np.split(order, starts)[1:]
+    bounds = [*np.unique(groups[order], return_index=True)[1].tolist(), len(order)]
+    return [order[start:stop] for start, stop in pairwise(bounds)]
 
 
 def group_means(values: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """(groups, features): the mean of the rows of each group, numbered from 0, and 0 for a group with none."""
     means = np.zeros((n_groups, values.shape[1]))
     for rows in group_rows(groups):
-        means[groups[rows[0]]] = values[rows].mean(axis=0)
+        means[groups[rows[0]]] = values[rows].sum(axis=0) / len(rows)
     return means
