@@ -9,7 +9,7 @@ import pybv
 
 from mixedwood.data.validation import validate
 from mixedwood.study.config import Config
-from mixedwood.study.inputs import read_forest_data
+from mixedwood.study.inputs import FOREST_DATA, all_datasets, gather_inputs
 
 GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
 ONE_FILE = "file,subject,state\na.edf,s,rest\n"
@@ -45,6 +45,10 @@ def noise_raw(channels=("T3", "O1"), seconds=24, rate=125, seed=0, notes=(), fir
 
 def save_fif(raw, name="a_raw.fif"):
     raw.save(name, fmt="double", overwrite=True, verbose="ERROR")
+
+
+def read_forest_data(config):
+    return all_datasets(config, gather_inputs(config))[FOREST_DATA]
 
 
 def read_data(**data):

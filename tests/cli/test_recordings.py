@@ -10,11 +10,10 @@ import pandas as pd
 import pytest
 import samples
 import yaml
-from raw_files import GRID, noise_raw, save_fif, write_edf
+from raw_files import GRID, noise_raw, read_forest_data, save_fif, write_edf
 
 from mixedwood.cli import main
 from mixedwood.study.config import read_config
-from mixedwood.study.inputs import read_forest_data
 
 CUES = [(2 + 3 * at, 0, ["no", "yes: 1"][at % 2]) for at in range(12)]
 DATA = {"window": [0.5, 2.5], "features": ["covariance", "band_power"], "bands": [[8, 12]], "band_pass": [1, 40]}

@@ -11,14 +11,13 @@ import mne
 import numpy as np
 import pandas as pd
 import pytest
-from raw_files import noise_raw, read, read_data, save_fif, waves, write_brainvision, write_edf
+from raw_files import noise_raw, read, read_data, read_forest_data, save_fif, waves, write_brainvision, write_edf
 
 from mixedwood.errors import InputError
 from mixedwood.features.jobs import recording_jobs
 from mixedwood.io import checksums
 from mixedwood.io.settings import Recordings
 from mixedwood.study.config import read_config
-from mixedwood.study.inputs import read_forest_data
 
 STATES = [(3, 9, "1"), (12, 12, "2")]
 START = datetime(2020, 1, 31, 22, tzinfo=UTC)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import samples
+from raw_files import read_forest_data
 
 from mixedwood import jackknife
 from mixedwood.data.cohort import Cohort
@@ -11,7 +12,6 @@ from mixedwood.data.matrices import entry_names, find_matrices, map_eigenvalues,
 from mixedwood.errors import InputError
 from mixedwood.strategies.base.options import make_method
 from mixedwood.study.config import read_config
-from mixedwood.study.inputs import read_forest_data
 from studies import ROOT
 
 NAMES = entry_names([(channel, "8-12Hz") for channel in ("C3", "Cz", "C4")])

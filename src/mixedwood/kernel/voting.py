@@ -62,7 +62,7 @@ def _route(trees: Trees, cuts: np.ndarray, root: int, block: np.ndarray, words: 
     while visit < ends[0]:
         slot, left_slot = walk.splits[visit], visit + visit + one
         node = walk.nodes[slot]
-        start, cut, left_child = trees.feature[node] * WORDS * WORD, cuts[node], node + np.uint64(trees.target[node])
+        start, cut, left_child = trees.feature[node] * block.shape[1], cuts[node], node + np.uint64(trees.target[node])
         any_left, any_right = zero, zero
         for word in range(words):
             goes_left, here = to_bits(load_word(block, start + word * WORD) < cut), walk.reach[slot, word]
@@ -124,12 +124,13 @@ def cast_ballots(trees: Trees, queries: Ranked, rows: np.ndarray, classes: int) 
     """Every tree's vote on these rows of the queries, as ballots of shape (words, classes, rows)."""
     ballots = np.empty(((len(trees.roots) + WORD - 1) // WORD, classes, len(rows)), np.uint64)
     cuts, slots = _cuts_as_ranks(trees, queries), _most_nodes(trees) + 1
-    block = aligned_zeros(len(queries.ranks), WORDS * WORD * cuts.itemsize // 8).view(cuts.dtype)
+    block_size = WORD * min(WORDS, len(rows) // WORD + 1)  # a wide table would make a full block large
+    block = aligned_zeros(len(queries.ranks), block_size * cuts.itemsize // 8).view(cuts.dtype)
     voters = aligned_zeros(classes * WORD, WORDS).view(np.uint64).reshape(classes, WORD, WORDS)
     reach = aligned_zeros(slots, WORDS).view(np.uint64)
     walk = _Walk(np.empty(slots, np.uint64), reach, np.empty(slots, np.uint64), np.empty(slots, np.uint64))
-    for start in range(0, len(rows), WORDS * WORD):
-        some_rows = rows[start : start + WORDS * WORD]
+    for start in range(0, len(rows), block_size):
+        some_rows = rows[start : start + block_size]
         _start_block(queries.ranks, some_rows, block, reach[0])
         for word in range(len(ballots)):
             voters[:] = 0

@@ -56,10 +56,6 @@ def all_datasets(config: Config, inputs: Inputs) -> dict[str, Segments]:
     return {FOREST_DATA: replace(segments, extraction=extraction), **inputs.datasets}
 
 
-def read_forest_data(config: Config) -> Segments:
-    return all_datasets(config, gather_inputs(config))[FOREST_DATA]
-
-
 def _read_table(data: Table, named_classes: set[str]) -> Segments:
     from mixedwood.io.tables.reading import read_table
 
