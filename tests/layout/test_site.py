@@ -183,7 +183,8 @@ def test_a_restart_cancels_queued_jobs_and_waits_for_running_ones(study, local):
 
 def test_ctrl_c_leaves_no_job_and_submits_none_that_waited(study):
     use_partition(study, "closed")
-    with capped(study, 2), study.running(*SUBMIT) as snakemake:
+    # A shell's background jobs start with Ctrl-C ignored, and the tests may be one.
+    with capped(study, 2), study.running("env", "--default-signal=INT", *SUBMIT) as snakemake:
         until(lambda: "takes no more jobs" in study.output())
         snakemake.send_signal(signal.SIGINT)
         assert snakemake.wait(120) == 1
