@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mixedwood.parallel.effort import Effort
 
 START_SECONDS, START_MEGABYTES = 0.5, 150
-# A request allows for a slower CPU and noisier labels than were measured, and for Snakemake in the job.
+# A request allows for a slower CPU and noisier labels than were measured, and for a job that starts Snakemake.
 TIME_MARGIN, SPARE_MINUTES = 4, 5
 MEMORY_MARGIN, SPARE_MEGABYTES = 1.5, 500
 
