@@ -130,7 +130,7 @@ def boost(data: Sorted, columns: np.ndarray, included: np.ndarray, rounds: int) 
     """One fit on `columns` for each row of `included`, (fits, cases), which marks its cases."""
     fits, cases = included.shape
     stumps = Stumps(np.full((fits, rounds), NONE), np.zeros((fits, rounds)), np.zeros((fits, rounds)))
-    weights = aligned_zeros(cases, LANES)
+    weights = aligned_zeros(cases, LANES, np.float64)
     bounds = np.empty((len(columns), LANES))
     going = np.empty(LANES, np.bool_)
     for first in range(0, fits if len(columns) else 0, LANES):

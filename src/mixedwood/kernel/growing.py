@@ -160,8 +160,8 @@ def grow_trees(training: Training, cases: np.ndarray, bag_size: int, key: np.uin
     scratch = Scratch(
         np.empty(len(training.ranked.ranks), np.int64),
         np.zeros(LANES, np.int64),
-        aligned_zeros(size + 2 * BLOCK, LANES // 2).view(np.uint32),
-        aligned_zeros(size, LANES),
+        aligned_zeros(size + 2 * BLOCK, LANES, np.uint32),
+        aligned_zeros(size, LANES, np.float64),
         np.empty(LANES),
         np.empty(LANES, np.uint32),
         np.empty(training.classes, np.int64),

@@ -17,13 +17,14 @@ from numba.extending import intrinsic, lower_builtin, models, register_jitable, 
 
 LANES = 8  # the numbers in a vector
 WORD = 64  # the bits in a uint64, which stand for as many trees or cases
+CACHE_LINE = 64  # bytes
 
 
 @register_jitable
-def aligned_zeros(rows: int, columns: int) -> np.ndarray:
-    """Floats that start on a cache line. Numba's own arrays may not, and then every vector straddles two."""
-    room = np.zeros(rows * columns + LANES)
-    start = -np.int64(room.ctypes.data // 8) % LANES
+def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
+    """They start on a cache line. Numba's own arrays may not, and then every vector straddles two."""
+    room = np.zeros(rows * columns + CACHE_LINE, dtype)
+    start = -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize
     return room[start : start + rows * columns].reshape(rows, columns)
 
 

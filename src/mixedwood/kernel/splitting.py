@@ -55,9 +55,8 @@ def _fill_keys(scratch: Scratch, ranks: np.ndarray, members: np.ndarray) -> None
     columns = load(scratch.columns, 0)
     for row in range(len(members)):
         member = members[row]
-        store(
-            scratch.keys, row * LANES, gather(ranks, member >> CASE_SHIFT, columns) << CASE_SHIFT | (member & PAYLOAD)
-        )
+        member_ranks = gather(ranks, member >> CASE_SHIFT, columns)
+        store(scratch.keys, row * LANES, member_ranks << CASE_SHIFT | (member & PAYLOAD))
 
 
 @inner

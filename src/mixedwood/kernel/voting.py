@@ -125,9 +125,9 @@ def cast_ballots(trees: Trees, queries: Ranked, rows: np.ndarray, classes: int) 
     ballots = np.empty(((len(trees.roots) + WORD - 1) // WORD, classes, len(rows)), np.uint64)
     cuts, slots = _cuts_as_ranks(trees, queries), _most_nodes(trees) + 1
     block_size = WORD * min(WORDS, len(rows) // WORD + 1)  # a wide table would make a full block large
-    block = aligned_zeros(len(queries.ranks), block_size * cuts.itemsize // 8).view(cuts.dtype)
-    voters = aligned_zeros(classes * WORD, WORDS).view(np.uint64).reshape(classes, WORD, WORDS)
-    reach = aligned_zeros(slots, WORDS).view(np.uint64)
+    block = aligned_zeros(len(queries.ranks), block_size, cuts.dtype)
+    voters = aligned_zeros(classes * WORD, WORDS, np.uint64).reshape(classes, WORD, WORDS)
+    reach = aligned_zeros(slots, WORDS, np.uint64)
     walk = _Walk(np.empty(slots, np.uint64), reach, np.empty(slots, np.uint64), np.empty(slots, np.uint64))
     for start in range(0, len(rows), block_size):
         some_rows = rows[start : start + block_size]
