@@ -7,13 +7,12 @@ from mixedwood.parallel.slurm.commands import SlurmError
 from mixedwood.parallel.slurm.profile import profile_limits, read_profile
 from mixedwood.study.cells import Cell
 from mixedwood.study.fitting import RULES, check_fit
-from mixedwood.study.packs import deal_into_packs
+from mixedwood.study.packs import Pack, deal_into_packs
 from mixedwood.study.study import Study
 from mixedwood.study.survey import Survey
 
 
-def _both_ways(study: Study, cells: list[Cell]) -> list[str]:
-    packs = deal_into_packs(study, cells)
+def _both_ways(study: Study, cells: list[Cell], packs: list[Pack]) -> list[str]:
     singly = sum(study.cost(cell).seconds for cell in cells)
     packed = sum(pack.seconds for pack in packs)
     longest = max(pack.request.minutes_to_request(1) for pack in packs)
@@ -26,13 +25,13 @@ def _both_ways(study: Study, cells: list[Cell]) -> list[str]:
     return lines
 
 
-def _check_partitions(study: Study, cells: list[Cell]) -> None:
+def _check_partitions(study: Study, cells: list[Cell], packs: list[Pack]) -> None:
     """Refuse what `snakemake --profile slurm` would refuse."""
     if not shutil.which("sinfo"):
         return
     profile = read_profile()
     if study.config.pack:
-        for pack in deal_into_packs(study, cells):
+        for pack in packs:
             check_fit(study, pack.cells, profile_limits(profile, "pack"), pack)
         return
     for kind, rule in RULES.items():
@@ -61,9 +60,10 @@ def describe_plan(study: Study) -> str:
         hours = sum(cost.seconds for cost in group) / 3600
         lines.append(f"{name:{width}} {len(group):6} {hours:10.3f} {minutes:12} min {megabytes:13} MB")
     if to_run:
-        lines += ["", *_both_ways(study, to_run)]
+        packs = deal_into_packs(study, to_run)
+        lines += ["", *_both_ways(study, to_run, packs)]
         try:
-            _check_partitions(study, to_run)
+            _check_partitions(study, to_run, packs)
         except SlurmError as error:
             lines.append(f"The partition's limits are unknown. {error}")
     return "\n".join(lines)
