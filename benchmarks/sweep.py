@@ -10,7 +10,7 @@ import yaml
 from cohorts import PUBLIC
 from timing import ROOT, command, heading, row
 
-from mixedwood.report.figures import STYLE, add_legend, line_style, panels, render, size_axis
+from mixedwood.report.figures import STYLE, add_legend, finish, line_style, panels, size_axis
 
 DATA = {
     "eegmat": {"data": {"table": f"{PUBLIC}/eegmat/segments.csv"}},
@@ -43,7 +43,7 @@ def draw(runs):
             line = tables["summary"].set_index("restriction").loc[name]
             axes.errorbar(line["forest_size"], line["mean_error"], 2 * line["se"], **line_style(number, label=label))
         size_axis(axes, tables["summary"]["forest_size"])
-    (ROOT / "docs/sweep.png").write_bytes(render(add_legend(figure))["png"])
+    (ROOT / "docs/sweep.png").write_bytes(finish(add_legend(figure)).files["png"])
 
 
 if __name__ == "__main__":

@@ -213,10 +213,6 @@ def finish(figure: Plate) -> Picture:
     return Picture({"png": png.getvalue(), "pdf": pdf.getvalue()}, whole, figure.panel_boxes, legend, figure.note)
 
 
-def render(figure: Plate) -> dict[str, bytes]:
-    return finish(figure).files
-
-
 def save(picture: Picture, folder: Path, name: str) -> None:
     """Write its files under this results folder."""
     for kind in FIGURE_FORMATS:
