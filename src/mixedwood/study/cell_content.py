@@ -43,14 +43,13 @@ def _totals(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
     error = float(np.mean(outcome.predicted != labels))
     lending = _count_lending(cohort, outcome)
     recipients, donors = lending.nonzero()
+    [confusion] = count_confusions(labels, outcome.predicted, len(cohort.classes), group=np.zeros_like(labels))
     brier = ((outcome.votes - one_hot[labels]) ** 2).sum(axis=1).mean()
     means = {"brier": brier, **_means_of_choices(outcome, error, lending)}
     return {
         "error": error,
         **{name: None if mean is None else round(float(mean), 8) for name, mean in means.items()},
-        "confusion": count_confusions(labels, outcome.predicted, len(cohort.classes), np.zeros_like(labels))[
-            0
-        ].tolist(),
+        "confusion": confusion.tolist(),
         "lending": [recipients.tolist(), donors.tolist(), lending[recipients, donors].tolist()],
     }
 
