@@ -21,6 +21,14 @@ def test_a_format_1_model_predicts_as_it_did(name, tmp_path):
     assert output.read_text() == (folder / f"{name}.csv").read_text()
 
 
+@pytest.mark.parametrize("expected", sorted(STORED.glob("2/*_*.csv")), ids=lambda file: file.stem)
+def test_a_format_2_model_predicts_as_it_did(expected, tmp_path):
+    name, output = expected.stem.removesuffix("_newcomer"), tmp_path / "predictions.csv"
+    table, whose = name.split("_")[0], [] if name == expected.stem else ["--subject", "new"]
+    main(["predict", f"{STORED}/2/{name}.npz", f"{STORED}/2/{table}.csv", "-o", str(output), *whose])
+    pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(expected), rtol=1e-9)
+
+
 @pytest.mark.parametrize("name", ["forest", "selection"])
 def test_format_1_cells_open_whole(name):
     path = STORED / f"1/{name}.json"
