@@ -7,6 +7,7 @@ from itertools import count, islice
 
 import numpy as np
 import plain_forest
+import samples
 from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
@@ -38,13 +39,13 @@ class SameTrees:
     def forest(self, group, cases):
         return list(islice(self._trees(self.key("forest", group), cases, len(cases)), self.size))
 
-    def own(self, group, cases, subject, held_out, block):
-        if block is None:
+    def own(self, group, cases, subject, unseen, name):
+        if not name:
             pool = self._trees(self.key("pool", group), cases, len(cases) - 1)
-            trees = (tree for tree in pool if held_out[0] not in tree[0])
+            trees = (tree for tree in pool if unseen[0] not in tree[0])
         else:
-            rest = [case for case in cases if case not in held_out]
-            trees = self._trees(self.key("block", group, self.cohort.subjects[subject], block), rest, len(rest))
+            rest = [case for case in cases if case not in unseen]
+            trees = self._trees(self.key("block", group, self.cohort.subjects[subject], *name), rest, len(rest))
         return list(islice(trees, self.size))
 
 
@@ -64,8 +65,8 @@ class FreshTrees:
             trees.append((set(bag), tree.predict(self.features, check_input=False)))
         return trees
 
-    def own(self, group, cases, subject, held_out, block):
-        return self.forest(group, [case for case in cases if case not in held_out])
+    def own(self, group, cases, subject, unseen, name):
+        return self.forest(group, [case for case in cases if case not in unseen])
 
 
 class PlainJackknife:
@@ -95,12 +96,12 @@ class PlainJackknife:
         predicted = {case: self.predict(own, donors, alpha, case) for case in cases}
         return [label != self.cohort.labels[case] for case, label in predicted.items() if label is not None]
 
-    def by_score(self, subject, own, held_out):
+    def by_score(self, subject, own, unseen):
         forests = [own if one == subject else self.forest((one,)) for one in self.subjects]
         base = Decimal(self.options["base"]) if "base" in self.options else (Decimal(5).sqrt() - 1) / 2
         scores = [0] * len(forests)
         for target in self.subjects:
-            cases = [case for case in self.cases([target]) if case not in held_out]
+            cases = [case for case in self.cases([target]) if case not in unseen]
             wrong = [self.errors(forest, (), 0, cases) for forest in forests]
             for one, rank in enumerate(rankdata([np.mean(errors) if errors else np.inf for errors in wrong])):
                 scores[one] += base ** Decimal(rank)
@@ -108,30 +109,32 @@ class PlainJackknife:
         order = sorted(self.subjects, key=lambda one: sign * round(scores[one], 20))
         return [one for one in order if one != subject]
 
-    def donor_sets(self, subject, own, held_out, lowest_error):
+    def donor_sets(self, subject, own, unseen, lowest_error):
         strategy, most = self.options["strategy"], self.options.get("max_donors")
         others = [one for one in self.subjects if one != subject]
         if strategy == "all_others":
             return [others]
         if strategy == "fixed":
             return [[one for one in others if self.cohort.subjects[one] in self.options["donors"]]]
-        path = self.by_score(subject, own, held_out)[: most or 9] if strategy == "ranked" else []
+        path = self.by_score(subject, own, unseen)[: most or 9] if strategy == "ranked" else []
         while strategy == "stepwise" and others and len(path) != most:
             path.append(min(others, key=lambda one: lowest_error(tuple(sorted([*path, one])))))
             others.remove(path[-1])
         return [path[: size + 1] for size in range(len(path))]
 
-    def fold(self, subject, held_out, block):
+    def fold(self, split):
+        subject, held_out = split.subject, split.held_out_cases(self.cohort).tolist()
+        unseen = split.unseen_cases(self.cohort).tolist()
         group = tuple(self.subjects) if self.options["strategy"] == "global" else (subject,)
-        own = self.trees.own(group, self.cases(group), subject, held_out, block)
-        training = [case for case in self.cases([subject]) if case not in held_out]
+        own = self.trees.own(group, self.cases(group), subject, unseen, split.name)
+        training = [case for case in self.cases([subject]) if case not in unseen]
         step, most = (Fraction(str(self.options.get(*option))) for option in [("alpha_step", 0.1), ("max_alpha", 1)])
         alphas = [step * times for times in range(1, int(most / step) + 1)]
 
         def inner(donors, alpha):
             return sum(self.errors(own, donors, alpha, training))
 
-        sets = self.donor_sets(subject, own, held_out, lambda donors: min(inner(donors, alpha) for alpha in alphas))
+        sets = self.donor_sets(subject, own, unseen, lambda donors: min(inner(donors, alpha) for alpha in alphas))
         candidates = [((), 0)] + [(tuple(sorted(donors)), alpha) for donors in sets if donors for alpha in alphas]
         donors, alpha = min(candidates, key=lambda one: (inner(*one), len(one[0]), one[1]))
         predicted = [self.predict(own, donors, alpha, case) for case in held_out]
@@ -139,10 +142,4 @@ class PlainJackknife:
 
     def run(self, hold_out):
         """For each fold: its held-out cases, donors, α, inner errors and predictions."""
-        for subject in self.subjects:
-            cases = self.cases([subject])
-            if hold_out == "case":
-                yield from (self.fold(subject, [case], None) for case in cases)
-            else:
-                for block in sorted({str(self.cohort.blocks[case]) for case in cases}):
-                    yield self.fold(subject, [case for case in cases if self.cohort.blocks[case] == block], block)
+        return map(self.fold, samples.splits_of(self.cohort, hold_out))

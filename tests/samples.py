@@ -5,6 +5,7 @@ import pandas as pd
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.data.splits import Split
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest.task import Task
@@ -44,5 +45,17 @@ def fixed_cohort():
     return cohort_of(table.assign(state=np.digitize(values[:, :2].sum(axis=1), [-0.4, 0.4])))
 
 
+def splits_of(cohort, hold_out):
+    """A "plain block" is held out by itself, with no care for the classes' shares, as the first release did it."""
+    if hold_out != "plain block":
+        return SPLITTERS[hold_out]().splits(cohort)
+    splits = []
+    for subject in cohort.everyone:
+        blocks = cohort.blocks[cohort.span(subject)]
+        for name in np.unique(blocks).tolist():
+            splits.append(Split(subject, np.flatnonzero(blocks == name), np.flatnonzero(blocks == name), (name,)))
+    return splits
+
+
 def outcome(cohort, method, hold_out, size, seed, workers=serial):
-    return cross_validate(Task(cohort, size, seed, workers), method, SPLITTERS[hold_out]().splits(cohort))
+    return cross_validate(Task(cohort, size, seed, workers), method, splits_of(cohort, hold_out))

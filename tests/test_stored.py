@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -29,30 +30,50 @@ def test_a_format_2_model_predicts_as_it_did(expected, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(expected), rtol=1e-9)
 
 
+def test_a_format_2_model_can_be_calibrated_and_keeps_everyone_elses_predictions(tmp_path):
+    table, model, output = f"{STORED}/2/table.csv", str(tmp_path / "model.npz"), str(tmp_path / "predictions.csv")
+    main(["calibrate", f"{STORED}/2/table_ensemble.npz", table, "--subject", "new", "-o", model])
+    main(["predict", model, table, "-o", output])
+    pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(STORED / "2/table_ensemble.csv"), rtol=1e-9)
+
+
 @pytest.mark.parametrize("name", ["forest", "selection"])
 def test_format_1_cells_open_whole(name):
     path = STORED / f"1/{name}.json"
     assert read_cell(path) == json.loads(path.read_bytes())
 
 
+def numbers(study, under):
+    """Earlier releases rounded the votes."""
+    cells = {name: json.loads(content) | {"versions": None} for name, content in study.contents(under).items()}
+    for cases in (cell["cases"] for cell in cells.values() if "votes" in cell["cases"]):
+        cases["votes"] = np.round(cases["votes"], 4).tolist()
+    return cells
+
+
 @pytest.mark.slow
-def test_a_study_that_the_first_release_finished_is_complete_and_would_get_the_same_numbers(tmp_path):
+def test_a_finished_study_whose_folds_were_sound_is_complete_and_would_get_the_same_numbers(tmp_path):
+    study = Folder.create(tmp_path)
+    shutil.copytree(STORED / "2/study", tmp_path, dirs_exist_ok=True)
+    cells, tables = numbers(study, "cells"), {file.stem: pd.read_csv(file) for file in tmp_path.glob("results/*/*.csv")}
+    assert len(cells) == 8 and len(tables) == 4 and study.cells_to_run() == 0
+    assert "Rule: cell" not in study.snakemake()
+    for name, table in tables.items():
+        pd.testing.assert_frame_equal(study.table(name).iloc[:, : table.shape[1]], table)
+    assert len(study.computed("--forceall")) == 8 and numbers(study, "cells") == cells
+
+
+@pytest.mark.slow
+def test_of_the_first_releases_study_only_the_cells_with_unsound_folds_are_redone_and_none_is_lost(tmp_path):
     study = Folder(STORED / "1/study").copy(tmp_path / "study")
     shutil.copy(STORED / "1/simulated.csv", study.path)
     (study.path / ".snakemake").mkdir()
     (study.path / "snakemake-metadata").rename(study.path / ".snakemake/metadata")
+    cells, selection = study.contents(), study.contents("selection")
+    tables = {name: study.table(name) for name in ("selection", "selected_features")}
 
-    def numbers():
-        cells = study.contents() | study.contents("selection")
-        return {name: json.loads(content) | {"versions": None} for name, content in cells.items()}
-
-    cells, tables = numbers(), {file.stem: pd.read_csv(file) for file in study.path.glob("results/tables/*.csv")}
-    assert len(cells) == 17 and study.cells_to_run() == 0
-    assert "Rule: cell" not in study.snakemake("--forcerun", "results")
-    # The tests have gained power since, and their intervals are no longer corrected.
-    tables["comparisons"] = tables["comparisons"].drop(columns=["lower", "upper", "p_value"])
+    assert len(study.computed()) == len(cells) == 14
+    assert study.contents("selection") == selection
+    assert set(cells.values()) <= set(study.contents("superseded").values())
     for name, table in tables.items():
-        pd.testing.assert_frame_equal(study.table(name)[list(table)], table)
-    assert "Nothing to be done" in study.snakemake()
-
-    assert len(study.computed("--forceall")) == 14 and numbers() == cells
+        pd.testing.assert_frame_equal(study.table(name), table)

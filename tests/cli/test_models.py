@@ -116,8 +116,8 @@ def test_loading_runs_no_code_and_names_a_newer_format():
         with pytest.raises(InputError, match=f"{name} is not a mixedwood model"):
             load_model(Path(name))
     assert not Path("ran").exists()
-    np.savez("newer.npz", header=json.dumps({"format": 3}))
-    with pytest.raises(InputError, match="has format 3"):
+    np.savez("newer.npz", header=json.dumps({"format": 4}))
+    with pytest.raises(InputError, match="has format 4"):
         load_model(Path("newer.npz"))
 
 

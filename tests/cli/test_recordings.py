@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import samples
 import yaml
-from raw_files import GRID, noise_raw, read_forest_data, save_fif, write_edf
+from raw_files import GRID, noise_raw, read_forest_data, save_fif, waves, write_edf
 
 from mixedwood.cli import main
 from mixedwood.study.config import read_config
@@ -132,12 +132,12 @@ def test_a_first_config_for_recordings_with_markers(recordings, capsys, monkeypa
 
 
 def test_a_first_config_for_one_recording_a_state(capsys, monkeypatch):
-    for name in ("anna/rest", "anna/task", "ben/rest", "ben/task"):
+    for seed, name in enumerate(["anna/rest", "anna/task", "ben/rest", "ben/task"]):
         Path("raw", name).parent.mkdir(parents=True, exist_ok=True)
-        write_edf(f"raw/{name}.edf", unit="")
+        write_edf(f"raw/{name}.edf", data=waves(seed=seed), unit="")
     text, summary = drafted("raw", capsys, monkeypatch)
     assert "unit: uV" in text and "ben/task.edf,ben,task" in Path("manifest.csv").read_text()
-    assert "Each state is a single recording for every subject" in summary
+    assert "Each state is a single recording, or one stretch of it, for every subject" in summary
 
 
 @pytest.mark.slow
@@ -154,7 +154,7 @@ def test_a_first_config_for_a_table(capsys, monkeypatch):
     table = samples.frame().rename(columns={"subject": "Participant", "state": "Class", "block": "Run"})
     table.assign(remark="fine", onset=range(len(table))).to_csv("table.csv", index=False)
     _, summary = drafted("table.csv", capsys, monkeypatch)
-    assert "5 features" in summary and "One block is held out" in summary
+    assert "5 features" in summary and "Each block of a subject" in summary
 
 
 def test_commands_take_config_as_snakemake_does(capsys):
@@ -162,7 +162,7 @@ def test_commands_take_config_as_snakemake_does(capsys):
     Path("config.yaml").write_text(json.dumps(GRID | {"data": {"table": "table.csv"}}))
     main(["check", "--config", "data={ignore: [f0]}", "hold_out=case"])
     summary = capsys.readouterr().out
-    assert "4 features" in summary and "One case is held out" in summary
+    assert "4 features" in summary and "Each case was held out" in summary
     main(["status", "--config", "seeds=[1, 7]"])
     summary = capsys.readouterr().out
     assert "2 cells" in summary and "--config 'seeds=[1, 7]'" in summary

@@ -21,6 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixedwood import EnsembleClassifier, ForestClassifier, MixedForestClassifier, jackknife
+from mixedwood.data.splits import Split
 from mixedwood.forest import forests
 from mixedwood.forest.identity import PLAIN
 from mixedwood.strategies import Mixing
@@ -117,7 +118,7 @@ def test_a_fit_is_the_plain_search_with_nothing_held_out(strategy):
     trees.own = lambda group, cases, *_: trees.forest(group, cases)
     plain = PlainJackknife(trees, options)
     for number, name in enumerate(cohort.subjects):
-        _, donors, alpha, *_ = plain.fold(number, [], None)
+        _, donors, alpha, *_ = plain.fold(Split.with_all_cases(number))
         assert (model.donors_[name], model.alphas_[name]) == (list(cohort.names(donors)), alpha)
         own = cohort.everyone if strategy == "global" else (number,)
         mine, lent = (

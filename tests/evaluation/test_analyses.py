@@ -13,11 +13,13 @@ from mixedwood import jackknife
 from mixedwood.data.validation import validate
 from mixedwood.evaluation.analyses.calibration import Calibration
 from mixedwood.evaluation.analyses.importance import Importance, feature_groups
+from mixedwood.evaluation.analysis_tables import importance_table
+from mixedwood.evaluation.metrics import ERROR
 from mixedwood.evaluation.splitters.block import ByBlock
 from mixedwood.evaluation.splitters.calibration import FewLabels
 from mixedwood.evaluation.splitters.case import ByCase
 from mixedwood.forest.task import Task
-from mixedwood.report.analyses import calibration, importance
+from mixedwood.report.analyses import calibration
 from mixedwood.strategies.base.options import make_method
 from mixedwood.study.config import Config
 from mixedwood.study.study import Study
@@ -38,7 +40,7 @@ def planted_table(seed=0, subjects=12):
 
 def importances(table, name):
     task = Task(samples.cohort_of(table), 100, 1)
-    return importance._table(Importance().run(task, make_method({"strategy": name}), ByBlock()))
+    return importance_table(Importance().run(task, make_method({"strategy": name}), ByBlock()), True)
 
 
 @pytest.mark.parametrize("base", [ByBlock(), ByCase()], ids=["block", "case"])
@@ -48,7 +50,9 @@ def test_calibration_draws_are_nested_seeded_and_never_held_out(base):
     drawn = [[set(split.training_cases(cohort)) for split in splits] for splits in (one, two, again, other)]
     assert drawn[1] == drawn[2] != drawn[3] and all(map(set.issubset, drawn[0], drawn[1]))
     for split, fold in zip(two, base.folds(cohort), strict=True):
-        available = np.bincount(cohort.labels[fold.training_cases(cohort)], minlength=3)
+        available = np.min(
+            [one.training_counts(cohort) for one in base.folds(cohort) if one.subject == fold.subject], axis=0
+        )
         assert (
             np.bincount(cohort.labels[split.training_cases(cohort)], minlength=3).tolist()
             == available.clip(max=2).tolist()
@@ -72,11 +76,13 @@ def test_the_verdict_on_labels_passes_over_a_lucky_point():
         {
             "restriction": list("aaabbb"),
             "cases_per_class": [1, 2, 4] * 2,
-            "mean_error": [0.19, 0.25, 0.1, 0.3, 0.2, 0.18],
+            "score": [0.19, 0.25, 0.1, 0.3, 0.2, 0.18],
+            "above_chance": True,
         }
     )
-    assert calibration.verdict(curves, 0.2).startswith("b needs 2 labelled cases a class (error 20.0%)")
-    assert "no method matches" in calibration.verdict(curves, 0.05)
+    assert calibration.verdict(curves, 0.2, ERROR).startswith("b needs 2 labelled cases a class (error 20.0%)")
+    assert "no method matches" in calibration.verdict(curves, 0.05, ERROR)
+    assert "is shown to beat chance" in calibration.verdict(curves.assign(above_chance=False), 0.2, ERROR)
 
 
 @pytest.mark.parametrize("name", ["individual", "lda", "ensemble"])
@@ -110,8 +116,10 @@ def test_importance_finds_the_flash_frequencies_at_the_back_of_the_head(public_d
     monkeypatch.chdir(tmp_path)
     data = {"recordings": public_data / "ssvep/manifest.csv", "channels": "all", "window": [1, 5], "order": 60}
     grid = {"forest_sizes": [1], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
-    cohort = Study(validate(Config, {"data": data | {"frequencies": list(range(5, 25))}, **grid})).cohort("all")
-    found = importance._table(Importance().run(Task(cohort, 100, 1), make_method({"strategy": "ensemble"}), ByBlock()))
+    cohort = Study(validate(Config, {"data": data | {"frequencies": list(range(5, 25))}, **grid})).designs["all"].cohort
+    found = importance_table(
+        Importance().run(Task(cohort, 100, 1), make_method({"strategy": "ensemble"}), ByBlock()), True
+    )
     found = found.sort_values("brier_rise", ascending=False)
     bands = found.query("group == 'band'")[:3]
     assert set(bands["band"]) == {"13Hz", "17Hz", "21Hz"} and (bands["p_value"] < 0.05).all()

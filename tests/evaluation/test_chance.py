@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 import samples
 from scipy import stats
-from sklearn import metrics
 
-from mixedwood.evaluation.analyses.permutation import Permutation, shuffle_labels
-from mixedwood.evaluation.chance import constant_guess_errors, error_intervals, share_following_errors
-from mixedwood.evaluation.metrics import auc_of, balanced_accuracy_of, error_of, kappa_of
+from mixedwood.evaluation.analyses.permutation import Permutation
+from mixedwood.evaluation.chance import constant_guess, error_intervals, permutation_table, share_following_errors
+from mixedwood.evaluation.metrics import BALANCED_ERROR, ERROR
+from mixedwood.evaluation.shuffles import Shuffler
 from mixedwood.evaluation.splitters.block import ByBlock
 from mixedwood.forest.task import Task
-from mixedwood.report.analyses.permutation import p_values
 from mixedwood.strategies.individual import Individual
 
 
@@ -28,27 +27,21 @@ def drifting_noise(seed, design, subjects=4, blocks=8, size=6):
     return samples.cohort_of(table)
 
 
-def test_the_metrics_are_scikit_learns():
-    rng = np.random.default_rng(0)
-    labels, votes = rng.choice(3, 200, p=[0.6, 0.3, 0.1]), rng.multinomial(4, [1 / 3] * 3, 200).astype(float)
-    votes[np.arange(200), labels] += 1
-    predicted, votes = votes.argmax(axis=1), votes / 5
-    confusion = metrics.confusion_matrix(labels, predicted)
-    assert error_of(confusion) == pytest.approx(np.mean(predicted != labels))
-    assert balanced_accuracy_of(confusion) == pytest.approx(metrics.balanced_accuracy_score(labels, predicted))
-    assert kappa_of(confusion) == pytest.approx(metrics.cohen_kappa_score(labels, predicted))
-    assert auc_of(votes, labels) == pytest.approx(metrics.roc_auc_score(labels, votes, multi_class="ovr"))
-    assert np.isnan(auc_of(votes, np.zeros(200, int))) and np.isnan(kappa_of(np.diag([5, 0])))
-
-
-def test_where_a_block_holds_one_class_following_the_shares_is_worse_than_chance():
-    cohort = drifting_noise(0, "one class")
-    assert constant_guess_errors(cohort, knows_own_cases=True).tolist() == [24] * 4
-    assert share_following_errors(cohort, ByBlock().splits(cohort)).tolist() == [48] * 4
-    balanced = drifting_noise(0, "runs")
-    assert share_following_errors(balanced, ByBlock().splits(balanced)).tolist() == [24] * 4
+def test_following_the_shares_is_at_chance_by_block_and_worse_by_case():
+    for design in ("one class", "runs"):
+        cohort = drifting_noise(0, design)
+        assert constant_guess(cohort, cohort.subject_of_case, ERROR, True).errors.tolist() == [0.5] * 4
+        assert share_following_errors(cohort, samples.splits_of(cohort, "block")).tolist() == [24] * 4
+        assert share_following_errors(cohort, samples.splits_of(cohort, "case")).tolist() == [48] * 4
     patients = replace(cohort, labels=np.repeat([0, 0, 0, 1], 48))
-    assert constant_guess_errors(patients, knows_own_cases=False).tolist() == [0, 0, 0, 48]
+    assert constant_guess(patients, cohort.subject_of_case, ERROR, False).errors.tolist() == [0, 0, 0, 1]
+    assert constant_guess(patients, cohort.subject_of_case, BALANCED_ERROR, False).overall == 0.5
+
+
+def test_two_blocks_each_give_a_useful_interval_among_enough_subjects():
+    cohort = samples.cohort(sizes=[64] * 12, blocks=2)
+    lower, upper = error_intervals(cohort, (np.random.default_rng(0).random(768) < 0.13).astype(float)).T
+    assert upper.max() < 0.5 and np.mean((lower < 0.13) & (upper > 0.13)) > 0.9
 
 
 def test_a_subjects_interval_covers_their_error_though_blocks_err_together():
@@ -65,7 +58,7 @@ def test_a_subjects_interval_covers_their_error_though_blocks_err_together():
 @pytest.mark.parametrize("design", ["one class", "runs", "mixed"])
 def test_a_shuffle_keeps_the_design(design):
     cohort = drifting_noise(0, design)
-    shuffled = shuffle_labels(cohort, np.random.default_rng(0))
+    shuffled = Shuffler(cohort).draw(np.random.default_rng(0))
     assert (shuffled != cohort.labels).any()
     before, after = cohort.labels.reshape(4, 8, 6), shuffled.reshape(4, 8, 6)
     assert np.array_equal(np.sort(before.sum(axis=2)), np.sort(after.sum(axis=2)))
@@ -75,7 +68,7 @@ def test_a_shuffle_keeps_the_design(design):
 
 def test_subjects_of_one_class_exchange_it():
     cohort = replace(samples.cohort(sizes=[6] * 10, classes=2), labels=np.repeat([0, 1], 30))
-    shuffled = shuffle_labels(cohort, np.random.default_rng(0)).reshape(10, 6)
+    shuffled = Shuffler(cohort).draw(np.random.default_rng(0)).reshape(10, 6)
     assert not np.ptp(shuffled, axis=1).any() and shuffled.sum() == 30 and shuffled[:5].any()
 
 
@@ -88,7 +81,7 @@ def test_the_permutation_test_keeps_its_level_on_drifting_noise(design):
         real, shuffled = (
             Permutation(seed=1).run(Task(cohort, 15, cell), Individual(), ByBlock()) for cell in (0, seed + 1)
         )
-        found.append(p_values(np.array(real["balanced_accuracy"][0]), np.array(shuffled["balanced_accuracy"])))
+        found.append(permutation_table({"own": {0: real, 1: shuffled}}, 20)["p_value"])
     of_subjects = np.array(found)[:, 1:]
     assert stats.binomtest(int((of_subjects <= 0.05).sum()), 160, 0.05, alternative="greater").pvalue > 0.05
     assert 0.4 < np.mean(found) < 0.7

@@ -7,33 +7,42 @@ import samples
 from scipy import stats
 from sklearn.metrics import confusion_matrix
 
-from mixedwood.evaluation.metrics import count_confusions
+from mixedwood.evaluation.metrics import ERROR, count_confusions
 from mixedwood.evaluation.sign_flips import sign_flip_test
+from mixedwood.evaluation.standing import Standing
 from mixedwood.evaluation.statistics import (
     FEWEST_SUBJECTS,
     LEVEL,
     across_subjects,
     compare,
-    compare_pairs,
-    contributions,
     enough_trees,
     estimate,
-    trends,
+    trend,
 )
 from mixedwood.strategies.base.method import METHODS
 
 
-def subject_errors(rng, rates, cases, problems=("p",), seeds=2):
+def subject_errors(rng, rates, cases, seeds=2):
     """`rates` by (restriction, forest size). Seeds agree, so their SE would make any difference look certain."""
     skill = rng.normal(0, 0.05, len(cases))
     tables = [
         pd.DataFrame(
             {"subject": range(len(cases)), "cases": cases, "errors": rng.binomial(cases, rate + skill)}
-        ).assign(problem=problem, restriction=name, forest_size=size)
-        for problem in problems
+        ).assign(restriction=name, forest_size=size)
         for (name, size), rate in rates.items()
     ]
     return pd.concat(table.assign(seed=seed) for table in tables for seed in range(seeds))
+
+
+def contributions(subjects):
+    """(subjects, (restriction, forest size)), scaled so that a column's mean is the overall error."""
+    errors = subjects.pivot_table("errors", "subject", ["restriction", "forest_size"], sort=False)
+    return errors / subjects["cases"].mean()
+
+
+def compare_pairs(errors, baseline):
+    methods = dict.fromkeys(errors.columns.unique("restriction"), METHODS["lda"]())
+    return Standing(errors, pd.Series(1, errors.index), 0.5, methods, methods, baseline, ERROR).pairs()
 
 
 def test_an_estimate_is_scipys_t_interval():
@@ -81,7 +90,7 @@ def test_seven_subjects_are_the_fewest_that_can_show_a_difference_or_enough_tree
 @pytest.mark.parametrize("cases", [[38] * 18, [20] * 11 + [900]])
 def test_without_a_difference_few_studies_claim_one(cases):
     rng, rates = np.random.default_rng(0), {(name, 100): 0.3 for name in "abcde"}
-    tests = [compare_pairs(contributions(subject_errors(rng, rates, cases, "p", 1)), "a") for _ in range(150)]
+    tests = [compare_pairs(contributions(subject_errors(rng, rates, cases, 1)), "a") for _ in range(150)]
     claims = sum((one["p_value"] < LEVEL).any() for one in tests)
     assert stats.binomtest(claims, 150, LEVEL, alternative="greater").pvalue > 0.05
 
@@ -91,14 +100,14 @@ def test_a_gain_of_seven_points_in_ten_real_subjects_is_found(public_data):
     table = pd.read_csv(public_data / "sleepedf/segments.csv").query("state in ['W', 'N1', 'REM']")
     cohort, errors = samples.cohort_of(table), {}
     for name in ("individual", "blend", "ranked"):
-        outcomes = [samples.outcome(cohort, METHODS[name](), "block", 500, seed) for seed in range(1, 6)]
+        outcomes = [samples.outcome(cohort, METHODS[name](), "plain block", 500, seed) for seed in range(1, 6)]
         errors[name, 500] = (
             pd.DataFrame([one.predicted != cohort.labels for one in outcomes])
             .mean()
             .groupby(cohort.subject_of_case)
             .mean()
         )
-    tests = compare_pairs({"p": pd.DataFrame(errors).rename_axis(columns=["restriction", "forest_size"])}, "individual")
+    tests = compare_pairs(pd.DataFrame(errors).rename_axis(columns=["restriction", "forest_size"]), "individual")
     assert tests["baseline"].tolist() == ["individual", "individual", "blend"]
     assert tests["difference"][0] == pytest.approx(-0.07, abs=0.01) and tests["p_value"][0] < LEVEL
 
@@ -117,7 +126,7 @@ def test_the_trend_and_the_size_that_is_enough():
     rates = {("falls", size): 0.45 - 0.05 * np.log10(size) for size in sizes}
     rates |= {("levels", size): 0.3 if size > 10 else 0.35 for size in sizes}
     errors = contributions(subject_errors(rng, rates, [20_000] * 20))
-    slope = trends(errors).set_index("restriction").loc["falls"]
-    assert -0.052 < slope["lower"] < -0.05 < slope["upper"] < -0.048
-    assert enough_trees(errors["p"]["levels"]) == 100 and enough_trees(errors["p"]["falls"]) is None
-    assert enough_trees(contributions(subject_errors(rng, rates, [30] * 20))["p"]["levels"]) is None
+    slope = trend(errors["falls"])
+    assert -0.052 < slope.lower < -0.05 < slope.upper < -0.048
+    assert enough_trees(errors["levels"]) == 100 and enough_trees(errors["falls"]) is None
+    assert enough_trees(contributions(subject_errors(rng, rates, [30] * 20))["levels"]) is None

@@ -154,7 +154,7 @@ def test_windows_that_cannot_be_used_are_accounted_for():
         "Left out, 2 s in windows with time that is marked as bad: a_raw.fif (2 s).",
         "Left out, 4 s in windows that two states or blocks claim: a_raw.fif (4 s).",
     )
-    assert found.notes[5].startswith("Windows overlap")
+    assert found.times.tolist() == [[3, 5], [3.496, 5.496]]
 
 
 def test_all_channels_are_the_eeg_that_every_recording_has_sound(tmp_path):

@@ -161,7 +161,7 @@ def test_a_whole_numbered_feature_named_x_is_kept_though_each_row_is_a_block(tmp
 def test_the_summary_lists_suspects_and_odd_subjects(tmp_path):
     table = samples.frame(sizes=(12, 12, 12, 7)).assign(flat=1)
     table["state"] = list("abc" * 4 + "c" * 12 + "a" * 12 + "aabaaaa")
-    table.loc[[1, 13], "f0":"f4"] = 0.5
+    table.loc[[1, 10], "f0":"f4"] = 0.5
     grid = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
 
     def summary(table):
@@ -174,16 +174,14 @@ def test_the_summary_lists_suspects_and_odd_subjects(tmp_path):
     for expected in [
         "Column 1 has no name",
         "Constant columns: 'flat'",
-        "2 rows are duplicated across subjects: 's0', 's1'",
+        "Rows that are copies of another: 1",
         "left out, having none of its classes: 's1'",
         "kept, though without 'b': 's2'",
         "under 10 cases: 's0', 's3'",
         "holding out block 0 of 's3' takes all their 'b'",
     ]:
         assert expected in text
-    assert "only count rows, and may give the label away: 'epoch'" in summary(
-        table.assign(epoch=table.groupby("subject").cumcount())
-    )
+    assert "only count rows: 'epoch'" in summary(table.assign(epoch=table.groupby("subject").cumcount()))
 
 
 @pytest.mark.parametrize("cells", ['"1,009.5","2,000",3.5', '"1.009,5","2.000","3,5"'])

@@ -10,7 +10,7 @@ import pytest
 import samples
 
 from mixedwood import jackknife
-from mixedwood.evaluation import statistics
+from mixedwood.evaluation import assessment
 from mixedwood.report import problem_results
 from studies import SMALL
 
@@ -42,7 +42,7 @@ def section(page, name):
 
 def test_on_noise_the_page_declares_no_difference(run):
     page = run(samples.frame(sizes=[24] * 12, signal=0), forest_sizes=[20, 60], seeds=3)
-    assert "is not shown to beat chance" in page and "The data cannot tell it from" in page
+    assert "Rely on none" in page and 'class="advised"' not in page
     assert "It beats" not in page and "also beats" not in page and "Use " not in page and "gets worse" not in page
 
 
@@ -69,6 +69,8 @@ def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run):
     page = run(table, restrictions={"own": {"strategy": "individual"}, "pooled": {"strategy": "global"}})
     assert "Keep own: nothing is shown to beat it." in page
     unserved, harmed = section(page, "subjects").split("Each subject")[0].split("Borrowing harms")
+    served, unserved = unserved.split("Nothing is shown to work for")
+    assert "11 of 12 subjects" in served
     assert re.findall(r"s\d+", unserved) == ["s11"]
     rates = pd.read_csv("results/tables/subjects.csv").pivot_table("errors", "subject", "restriction") / 40
     expected = set(rates.index[rates["pooled"] - rates["own"] > 0.0499])
@@ -86,9 +88,10 @@ def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
 @pytest.mark.parametrize(
     "sizes, changes, words",
     [
-        ([9], {}, "the test takes 7 subjects, and this problem has 1"),
+        ([6], {}, "Rely on none: this design cannot be tested against chance"),
+        ([90], {}, "the test takes 7 subjects, and this problem has 1"),
         ([8] * 7, {"restrictions": {"F2": F2, "b": {"strategy": "blend"}}}, "Add a restriction with the strategy"),
-        ([8, 9], {"keep": slice(1, 2)}, "Only F2 has results"),
+        ([48, 49], {"keep": slice(1, 2)}, "Only F2 has results"),
         ([8, 9], {"keep": slice(1, 3)}, "set against <b>F2</b>"),
     ],
 )
@@ -98,19 +101,19 @@ def test_a_thin_study_says_what_it_lacks(run, sizes, changes, words):
 
 
 def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_and_in_the_paper(run, monkeypatch):
-    contributions = statistics.contributions
+    standing = assessment.Standing
 
-    def made_up(subjects):
-        errors = contributions(subjects)
-        errors["all"]["F2", 5], errors["all"]["F2", 20] = 0.02, 0.6
-        return errors
+    def made_up(errors, *others):
+        errors["F2", 5], errors["F2", 20] = 0.02, 0.6
+        return standing(errors, *others)
 
-    monkeypatch.setattr(statistics, "contributions", made_up)
+    monkeypatch.setattr(assessment, "Standing", made_up)
     page = run(samples.frame(sizes=[12] * 12, signal=0.5), forest_sizes=[5, 20], seeds=1)
     assert "Use F2 with 5 trees (and no more). 2.0% error" in section(page, "short")
     assert "is shown to get worse with more trees" in section(page, "short") and "F2 at 5 trees</th>" in page
     assert "Yes. F2 gets worse with more trees, from 2.0% at 5 to 60.0% at 20" in section(page, "overfit")
     table = Path("results/tables/summary.md").read_text()
+    assert pd.read_csv("results/tables/comparisons.csv").set_index("restriction")["forest_size"]["F2"] == 5
     assert "Those of F2 have 5, the size at which it did best" in table and "| F2 | 2.0 |" in table
 
 
@@ -186,6 +189,7 @@ def test_the_overfit_measures_are_those_of_the_folds(run, monkeypatch):
     gaps = (cases["error"] - cases["inner_error"]).groupby(cases["subject"]).sum()
     assert tested[0]["F2"].to_dict() == pytest.approx((gaps / 11).to_dict())
     assert cell["totals"]["confusion"] == pd.crosstab(cases["label"], cases["predicted"]).to_numpy().tolist()
-    assert f"F2: balanced accuracy {1 - cases.groupby('label')['error'].mean().mean():.1%}" in page
+    balanced = cases.groupby(["subject", "label"])["error"].mean().groupby("subject").mean().mean()
+    assert f"<td>{1 - balanced:.1%}</td>" in page
     lent = cases.explode("donors").groupby(["subject", "donors"]).size()
     assert {(f"s{one}", f"s{other}"): n for one, other, n in zip(*cell["totals"]["lending"], strict=True)} == dict(lent)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mixedwood.evaluation.statistics import LEVEL, compare_pairs
+from mixedwood.evaluation.metrics import ERROR
+from mixedwood.evaluation.standing import Standing
+from mixedwood.evaluation.statistics import LEVEL
 from mixedwood.report.overfit_verdicts import overfit_verdict
-from mixedwood.report.standing import Standing
-from mixedwood.report.subject_findings import find_subjects
 from mixedwood.report.verdicts import size_verdict, verdict
 from mixedwood.strategies.base.options import make_method
 
@@ -28,7 +28,7 @@ def scatter(rng, subjects, spread):
     return values - values.mean()
 
 
-def made_up(percents, subjects=18, noise=0.005, chance=0.5, uneven=()):
+def made_up(percents, subjects=18, noise=0.005, chance=0.5, uneven=(), beat_shuffles=METHODS):
     """`percents` has each method's error, or one for each size. `uneven` methods suit some people far better."""
     rng = np.random.default_rng(0)
     skill, columns = scatter(rng, subjects, 0.03), {}
@@ -36,16 +36,16 @@ def made_up(percents, subjects=18, noise=0.005, chance=0.5, uneven=()):
         fit = scatter(rng, subjects, 0.3 if name in uneven else 0)
         for size, percent in zip(SIZES, np.broadcast_to(curve, 3), strict=True):
             columns[name, size] = percent / 100 + skill + fit + scatter(rng, subjects, noise)
-    return standing_of(columns, chance)
+    return standing_of(columns, chance, beat_shuffles)
 
 
-def standing_of(columns, chance=0.5):
+def standing_of(columns, chance=0.5, beat_shuffles=METHODS):
     errors = pd.DataFrame(columns).rename_axis(columns=["restriction", "forest_size"])
-    return Standing(errors, pd.Series(40, errors.index), chance, METHODS, "individual")
+    return Standing(errors, pd.Series(40, errors.index), chance, beat_shuffles, METHODS, "individual", ERROR)
 
 
 def overfit(standing, **points):
-    rng, subjects = np.random.default_rng(1), len(standing.cases)
+    rng, subjects = np.random.default_rng(1), len(standing.weights)
     optimism = {name: points.get(name, 0) / 100 + scatter(rng, subjects, 0.005) for name in standing.methods}
     return overfit_verdict(standing, pd.DataFrame(optimism))
 
@@ -68,13 +68,10 @@ def test_a_verdict_has_the_method_its_error_its_interval_chance_and_what_it_beat
     assert found.grounds[4].startswith("100 trees are enough")
 
 
-def test_where_no_method_worsens_the_tests_are_those_of_the_tables():
-    standing = made_up({"individual": 25, "F9": 24.7, "F3": 24.5, "blend": 20})
-    errors = pd.concat(standing.by_size, axis=1, names=["restriction", "forest_size"])
-    pairs = compare_pairs({"p": errors}, "individual")
-    assert pairs["p_value"].nunique() > 2
-    for row in pairs.itertuples():
-        assert standing.tests[row.restriction, row.baseline] == pytest.approx(tuple(row[5:]))
+def test_a_method_at_chance_does_not_beat_one_that_is_worse_than_chance():
+    standing = made_up({"individual": 60, "F9": 50})
+    assert standing.tests["F9", "individual"].shows_gain and not standing.beats("F9", "individual")
+    assert not verdict(standing).is_advised
 
 
 def test_a_lower_error_that_is_not_shown_is_explained_and_not_advised():
@@ -91,6 +88,10 @@ def test_a_lower_error_that_is_not_shown_is_explained_and_not_advised():
         ({"individual": 55, "F9": 49.5}, {}, "Rely on none: even F9, which did best, is not shown to beat chance"),
         ({"individual": 30, "F9": 10}, {"subjects": 6}, "F9 did best, but there are too few subjects"),
         ({"individual": 30, "F9": 10}, {"subjects": 7}, "Use F9"),
+        ({"individual": 48, "F9": 40}, {"subjects": 3, "beat_shuffles": []}, "Rely on none: even F9"),
+        ({"individual": 20, "F9": 25}, {"subjects": 3, "beat_shuffles": ["F9"]}, "F9 did best, but there are too few"),
+        ({"individual": 20, "F9": 20}, {"beat_shuffles": ["F9"]}, "F9 did best, but is not shown to beat individual"),
+        ({"F9": 50}, {}, "Rely on none: F9 is not shown to beat chance"),
         ({"F9": 10}, {}, "Only F9 has results, so add a method"),
     ],
 )
@@ -115,14 +116,6 @@ def test_the_methods_for_which_the_size_matters_are_named():
     standing = made_up({"individual": 30, "F9": [17, 22, 27], "blend": [28, 24, 20]})
     assert size_verdict(standing) == "More trees lower the error of blend. The largest forests raise the error of F9."
     assert size_verdict(made_up({"individual": 30})).startswith("No method's error is shown to change")
-
-
-def test_a_low_error_on_few_cases_and_a_single_class_are_not_called_failures():
-    errors = {"guessing": 0.45, "few_blocks": 0.1, "one_class": 0.05, "shown": 0.4, "inverted": 0.7}
-    standing = standing_of({("individual", 100): pd.Series(errors)})
-    chance = pd.DataFrame({"subject": list(errors), "chance": [0.5, 0.5, 0, 0.5, 0.5]})
-    found = find_subjects(standing, "individual", chance.assign(above_chance=chance["subject"] == "shown"))
-    assert found.unserved == ["inverted", "guessing"] and found.unproven == 1 and found.borrower is None
 
 
 def test_a_search_that_worsens_but_stays_ahead_is_advised_only_at_its_best_size():

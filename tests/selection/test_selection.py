@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixedwood import AdaBoostSelector
 from mixedwood.data.segments import Segments
+from mixedwood.evaluation.bootstrap import Recalls, resample_counts
 from mixedwood.kernel.boosting import NONE, boost, sort_features
-from mixedwood.report.selection_tables import Recalls, resample_counts
 from mixedwood.selection import rivals
 from mixedwood.selection.booster import StumpBooster
 from mixedwood.selection.experiment import Experiment, evaluate, held_out_sets

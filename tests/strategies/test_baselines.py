@@ -29,8 +29,10 @@ def test_a_baseline_is_scikit_learns_pipeline_on_the_same_folds(name, classes):
     features, labels = table.filter(regex=r"^f\d"), table["state"]
     ours = jackknife(features, labels, table["subject"], blocks=table["block"], strategy=name)
     assert ours[["donors", "alpha", "inner_error"]].isna().all(axis=None)
-    for (subject, _), held_out in table.groupby(["subject", "block"]):
-        training = table.drop(held_out.index)
+    cohort = samples.cohort_of(table)
+    for split in samples.splits_of(cohort, "block"):
+        subject, held_out = cohort.subjects[split.subject], table.loc[split.held_out_cases(cohort)]
+        training = table.drop(split.unseen_cases(cohort))
         if name != "pooled_lda":
             training = training[training["subject"] == subject]
         assert abs(skew(np.log(training["f0"]))) < abs(skew(training["f0"]))

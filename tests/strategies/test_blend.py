@@ -85,10 +85,13 @@ def test_every_fold_is_the_plain_blend_given_the_same_trees(hold_out):
         folds = outcome.fold[cases]
         for fold in set(folds):
             held_out = cases[folds == fold].tolist()
-            block = None if hold_out == "case" else str(cohort.blocks[held_out[0]])
-            own = blend.plain.trees.own((subject,), cases.tolist(), subject, held_out, block)
-            lent = blend.lent(subject, cases[(folds - fold) % 10 != 0])
-            alpha, votes = blend.mix(own, lent, cases[folds != fold])
+            split = outcome.splits[fold]
+            training = split.training_cases(cohort)
+            own = blend.plain.trees.own(
+                (subject,), cases.tolist(), subject, split.unseen_cases(cohort).tolist(), split.name
+            )
+            lent = blend.lent(subject, np.intersect1d(training, cases[(folds - fold) % 10 != 0]))
+            alpha, votes = blend.mix(own, lent, training)
             assert outcome.choices[fold].alpha == pytest.approx(alpha, abs=0.007)
             assert outcome.votes[held_out] == pytest.approx(np.array([votes[case] for case in held_out]), abs=0.007)
 

@@ -11,7 +11,7 @@ from distributed import Client
 from mixedwood.data.splits import Split
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.model_file import About, load_model, save_model
-from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.cross_validation import cross_validate, fit_splits, predict_splits
 from mixedwood.evaluation.splitters import SPLITTERS, Splitter
 from mixedwood.evaluation.splitters.block import ByBlock
 from mixedwood.evaluation.splitters.calibration import FewLabels
@@ -53,18 +53,18 @@ CHECKSUMS = {
     ("individual", 1): "aaeb347477bcc086",
     ("ranked", 1): "c0e393e262bb2109",
     ("stepwise", 1): "616a5cf4017172ab",
-    ("custom", 1): "7dde6aef01f7e9bc",
-    ("ensemble", 1): "0538e591f524d020",
-    ("hierarchical", 1): "feb29950ae49908c",
-    ("lda", 1): "a78fbefd7124c9fa",
-    ("logistic", 1): "8ab607fc2ea08f9e",
-    ("pooled_lda", 1): "1ee7d9274a705650",
-    ("svm", 1): "6fae6e4228fc9522",
-    ("tangent", 1): "afe293566b2bc236",
-    ("ensemble on covariances", 1): "b339b07a172c525d",
-    ("custom on everyone", 1): "a8935689da5a698c",
+    ("custom", 2): "7dde6aef01f7e9bc",
+    ("ensemble", 2): "8467b42b62220fff",
+    ("hierarchical", 2): "feb29950ae49908c",
+    ("lda", 2): "a78fbefd7124c9fa",
+    ("logistic", 2): "8ab607fc2ea08f9e",
+    ("pooled_lda", 2): "1ee7d9274a705650",
+    ("svm", 2): "6fae6e4228fc9522",
+    ("tangent", 2): "afe293566b2bc236",
+    ("ensemble on covariances", 2): "a31e49d758483343",
+    ("custom on everyone", 2): "a8935689da5a698c",
     ("blend, selected", 1001): "02fde220567e29bb",
-    ("hierarchical, selected", 1001): "c30f4620bf3f65fd",
+    ("hierarchical, selected", 1002): "c30f4620bf3f65fd",
     ("selection", 1): "cabfeb7578e9812b",
 }
 
@@ -84,6 +84,7 @@ ALL_SPLITTERS = {name: splitter() for name, splitter in SPLITTERS.items()} | {
     "overlapping": Overlapping(),
     "few labels": FewLabels(ByBlock(), 1, SEED),
 }
+both_decisions = pytest.mark.parametrize("balanced", [False, pytest.param(True, marks=pytest.mark.slow)])
 every_method = pytest.mark.parametrize("name", RESTRICTIONS)
 
 
@@ -111,7 +112,7 @@ def named_for(name, cohort):
 
 
 def predict(name, cohort, splits, workers=serial, trees=TREES, seed=SEED):
-    predictions = method_named(name).predict(task_for(name, cohort, trees, seed, workers), splits)
+    predictions = predict_splits(task_for(name, cohort, trees, seed, workers), method_named(name), splits)
     return [(one.votes.tolist(), one.choice) for one in predictions]
 
 
@@ -129,12 +130,14 @@ def client():
 
 
 @every_pairing
-def test_no_unseen_case_reaches_a_prediction(name, splitter, cohort):
+@both_decisions
+def test_no_unseen_case_reaches_a_prediction(name, splitter, cohort, balanced):
+    cohort = replace(cohort, balanced=balanced)
     splits = splitter.splits(cohort)
     before = predict(name, cohort, splits)
     for number in np.linspace(0, len(splits) - 1, 3, dtype=int):
         split = splits[number]
-        unseen = cohort.starts[split.subject] + split.unseen
+        unseen = split.unseen_cases(cohort)
         labels, features = cohort.labels.copy(), cohort.features.copy()
         labels[unseen] = (labels[unseen] + 1) % 3
         assert predict(name, replace(cohort, labels=labels), splits)[number] == before[number]
@@ -160,11 +163,12 @@ def test_dask_changes_nothing(name, splitter, cohort, client):
 
 
 @every_pairing
-def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, tmp_path):
-    method = method_named(name)
+@both_decisions
+def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, balanced, tmp_path):
+    method, cohort = method_named(name), replace(cohort, balanced=balanced)
     # With a name, a split of one case has a forest of its own, which can be kept.
     splits = [split._replace(name=(*split.name, "kept")) for split in splitter.splits(cohort)[::5]]
-    models = method.fit(task_for(name, cohort), splits)
+    splits, models = zip(*fit_splits(task_for(name, cohort), method, splits), strict=True)
     about = About(
         classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()}
     )
@@ -195,6 +199,17 @@ def test_a_thin_cohort_is_predicted(name, sizes):
 
 
 @every_method
+def test_a_subject_whose_folds_leave_no_own_case_is_predicted(name, cohort):
+    labels = cohort.labels.copy()
+    labels[cohort.span(0)] = cohort.blocks[cohort.span(0)].astype(int)
+    task, method = task_for(name, replace(cohort, labels=labels, balanced=True)), method_named(name)
+    [split] = [split for split in ByBlock().splits(task.cohort) if split.subject == 0]
+    [prediction], [model] = method.predict(task, [split]), method.fit(task, [split])
+    assert not split.has_own_cases(cohort) and (prediction.votes.sum(axis=1) > 0).all()
+    assert method.votes_of(model, cohort.features[cohort.span(0)], serial) == pytest.approx(prediction.votes)
+
+
+@every_method
 def test_a_method_that_needs_no_own_cases_predicts_a_newcomer_as_their_split_would(name):
     method, table = method_named(name), samples.frame()
     without_them = samples.cohort_of(table[table["subject"] != "s3"])
@@ -220,7 +235,10 @@ def checksum_of(results):
 @every_method
 def test_a_methods_numbers_change_only_with_its_version(name):
     cohort, method = named_for(name, samples.fixed_cohort()), method_named(name)
-    cells = [describe(cohort, samples.outcome(cohort, method, kind, TREES, SEED)) for kind in ("case", "block")]
+    # A cell's recipe has a checksum of any folds but plain ones, so those are no part of the method's version.
+    cells = [describe(cohort, samples.outcome(cohort, method, kind, TREES, SEED)) for kind in ("case", "plain block")]
+    for cases in (cell["cases"] for cell in cells):
+        cases["votes"] = np.round(cases["votes"], 4).tolist()
     assert checksum_of(cells) == CHECKSUMS.get((name, method.version))
 
 

@@ -10,7 +10,10 @@ from plain_jackknife import FreshTrees, PlainJackknife, SameTrees
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError
+from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.splitters import choose_splitter
 from mixedwood.forest import forests, own_forests
+from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import STATES, simulate_cohort
 from mixedwood.strategies.base.options import make_method
@@ -97,15 +100,20 @@ def test_the_mean_error_is_that_of_r(public_data, name):
 @both_hold_outs
 def test_held_out_cases_do_not_reach_their_own_fold(name, hold_out):
     cohort = samples.cohort()
-    before = run(cohort, name, hold_out)
+    splits = samples.splits_of(cohort, hold_out)  # they are kept, since other labels would be split in another way
+
+    def run_on(changed):
+        return cross_validate(Task(changed, 20, 1), make_method(RESTRICTIONS[name]), splits)
+
+    before = run_on(cohort)
     for number, fold in enumerate(by_fold(before)):
         cases, labels, features = fold[0], cohort.labels.copy(), cohort.features.copy()
         labels[cases] = (labels[cases] + 1) % 3
-        after = run(replace(cohort, labels=labels), name, hold_out)
+        after = run_on(replace(cohort, labels=labels))
         assert by_fold(after)[number] == fold
         assert np.array_equal(after.votes[cases], before.votes[cases])
         features[cases] = -3 * features[cases]
-        assert by_fold(run(replace(cohort, features=features), name, hold_out))[number][:4] == fold[:4]
+        assert by_fold(run_on(replace(cohort, features=features)))[number][:4] == fold[:4]
 
 
 @pytest.mark.parametrize("name", ["individual", "F9", "stepwise", "blend"])
@@ -137,7 +145,7 @@ def test_a_subject_with_one_block_is_named():
     table = samples.frame()
     table.loc[table["subject"] == "s2", "block"] = "0"
     with pytest.raises(InputError, match="single block: 's2'"):
-        run(samples.cohort_of(table), "individual", "block")
+        choose_splitter("block", samples.cohort_of(table))
 
 
 @every_restriction
@@ -170,5 +178,7 @@ def test_the_simulated_cohort_has_the_papers_shape_and_is_hard_enough():
 
 def test_the_options_of_the_forests_give_the_numbers_of_the_first_release():
     cohort = samples.fixed_cohort()
-    results = [describe(cohort, run(cohort, name, kind)) for name in RESTRICTIONS for kind in ("case", "block")]
+    results = [describe(cohort, run(cohort, name, kind)) for name in RESTRICTIONS for kind in ("case", "plain block")]
+    for cases in (cell["cases"] for cell in results):
+        cases["votes"] = np.round(cases["votes"], 4).tolist()
     assert hashlib.sha256(json.dumps(results).encode()).hexdigest()[:16] == "9821b5a3b1998684"

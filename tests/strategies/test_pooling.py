@@ -25,7 +25,8 @@ def test_the_pooled_means_are_the_gaussian_posterior():
     from mixedwood.strategies.gaussian import linear
 
     cohort = samples.cohort(sizes=[30] * 6)
-    prior = fit_prior(*Cases.of(cohort, outsiders(cohort, 0)), 3)
+    others = Cases.of(cohort, outsiders(cohort, 0))
+    prior = fit_prior(cohort, others, others.screened())
     own_means, cases, noise = prior.means + np.random.default_rng(0).normal(size=(3, 5)), np.array([1.0, 9.0, 0.0]), 1.3
     found, _ = linear._pooled_means(prior, own_means, cases, noise)
     strays = (own_means - prior.means)[:2]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mixedwood.cli.inputs import refuse_to_overwrite
+from mixedwood.cli.inputs import check_same_features, refuse_to_overwrite
 from mixedwood.data.spelling import unify_labels
 from mixedwood.errors import InputError, listing
 from mixedwood.estimators.model_file import load_model, save_model
-from mixedwood.io.sidecar import check_same_extraction, sidecar_of
+from mixedwood.io.sidecar import sidecar_of
 from mixedwood.io.tables.formats import read_sheet
 from mixedwood.parallel.workers import serial
 
@@ -18,8 +18,12 @@ def calibrate(model_file: Path, table: Path, output: Path, subject: str | None) 
     """Give each subject in the table a model from their cases in it. Everyone else's stays as it is."""
     refuse_to_overwrite(output, [model_file, table, sidecar_of(table)])
     about, fitted = load_model(model_file, to_extend=True)
-    check_same_extraction(about.extraction, table)
+    if not fitted.models:
+        raise InputError(
+            f"In {model_file} the class goes with the person, so their own labels would only give it away."
+        )
     sheet = read_sheet(table, about.label_column)
+    check_same_features(about, sheet)
     labels, lines = unify_labels(
         sheet.text(about.label_column), about.classes, partial(sheet.fault, about.label_column)
     )

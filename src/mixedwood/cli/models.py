@@ -29,12 +29,18 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
     refuse_to_overwrite(output, study.inputs.files)
     problem = _pick("problem", problem, list(study.problems))
     restriction = _pick("restriction", restriction, list(config.restrictions))
-    cohort = study.cohort(problem)
+    design = study.designs[problem]
+    cohort = design.cohort
     size = max(config.forest_sizes) if size is None else validate(ForestSize, size, "--forest-size")
     method = config.restrictions[restriction]
     task = Task(cohort, size, seed, threads(config.threads))
     with naming(f"restrictions.{restriction}"):
-        fitted = FittedMethod.fit(task, method)
+        if not cohort.is_between_subjects:
+            fitted = FittedMethod.fit(task, method)
+        elif method.needs_own_cases:
+            raise InputError(design.why_unsuited([restriction]))
+        else:  # a model of one person could only repeat their class
+            fitted = FittedMethod(method, len(cohort.classes), seed, newcomer=method.fit_newcomer(task))
     # The table of a study of recordings has the usual names, whatever the manifest has.
     columns = config.data if isinstance(config.data, Table) else Columns()
     about = About(
@@ -43,6 +49,7 @@ def fit(study: Study, problem: str | None, restriction: str | None, size: int | 
         subject_column=columns.subject,
         label_column=columns.label,
         block_column=columns.block,
+        ignored=columns.ignore,
         origin=study.recipes[ForestCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
         extraction=json.loads(study.segments.extraction),
     )

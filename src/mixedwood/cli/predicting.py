@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixedwood.cli.inputs import refuse_to_overwrite
+from mixedwood.cli.inputs import check_same_features, refuse_to_overwrite
 from mixedwood.data.validation import validate
 from mixedwood.errors import InputError, listing
 from mixedwood.estimators.fitted import FittedMethod
@@ -17,7 +17,7 @@ from mixedwood.io.recordings.channels import matching_channels
 from mixedwood.io.recordings.formats import is_recording
 from mixedwood.io.recordings.formats.raw_text import RawText, column_labels
 from mixedwood.io.settings import Recordings
-from mixedwood.io.sidecar import check_same_extraction, saved_extraction, sidecar_of
+from mixedwood.io.sidecar import saved_extraction, sidecar_of
 from mixedwood.io.tables.formats import read_sheet
 from mixedwood.parallel.workers import serial
 
@@ -37,7 +37,7 @@ def _classify(
 def _predict_table(about: About, fitted: FittedMethod, table: Path, output: Path, subject: str | None) -> str:
     sheet = read_sheet(table, about.features[0] if subject else about.subject_column)
     refuse_to_overwrite(output, [sidecar_of(table)])
-    check_same_extraction(about.extraction, table)
+    check_same_features(about, sheet)
     subjects = np.full(len(sheet.rows), subject) if subject else sheet.text(about.subject_column)
     predicted, shares, note = _classify(about, fitted, sheet.numbers(about.features), subjects)
     rows = pd.DataFrame({"row": sheet.rows, "subject": subjects, "predicted": predicted})
@@ -58,7 +58,7 @@ def _settings_of(about: About, file: Path, file_options: dict[str, Any]) -> Reco
 def _whose(fitted: FittedMethod, subject: str | None) -> str:
     if subject is None and len(fitted.models) > 1:
         raise InputError(f"Say whose recording it is, with --subject. The model has {listing(fitted.models)}.")
-    subject = subject or next(iter(fitted.models))
+    subject = subject or next(iter(fitted.models), "a new person")
     if subject not in fitted.models and fitted.newcomer is None:  # before the long wait for the features
         raise InputError(f"The model does not know the subject {subject!r}. It has {listing(fitted.models)}.")
     return subject

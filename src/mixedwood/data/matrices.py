@@ -76,3 +76,16 @@ def find_matrices(names: Sequence[str]) -> np.ndarray:
         if (columns >= 0).all():
             return columns
     return np.empty((0, 0, 0), int)
+
+
+def _rows_joined_by(name: str) -> list[Row]:
+    """The row and the column of the entry with this name. It is empty for any other feature."""
+    channels, bands = Feature.named(name)
+    return [(channels[0], bands[0]), (channels[1], bands[-1])] if len(channels) == 2 else []
+
+
+def further_rows(names: Sequence[str], further_names: Sequence[str]) -> list[Row]:
+    """The rows that further entries would add to the matrices whose entries have these names."""
+    known = {row for name in names for row in _rows_joined_by(name)}
+    touching = [rows for rows in map(_rows_joined_by, further_names) if known.intersection(rows)]
+    return list(dict.fromkeys(row for rows in touching for row in rows if row not in known))

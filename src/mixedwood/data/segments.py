@@ -1,7 +1,7 @@
 """A study's labelled segments, wherever they came from."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,9 @@ class Segments:
     simulated: bool = False
     notes: tuple[str, ...] = ()  # on what reading left out or changed
     extraction: str = "{}"  # JSON: how the features were made from recordings, if that is known
+    # Where each segment was cut from. These are empty if that is not known.
+    recordings: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # (cases,) numbers from 0
+    times: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (cases, 2) its start and end, in seconds
 
     @cached_property
     def classes(self) -> list[str]:

@@ -12,7 +12,7 @@ class EnsembleClassifier(PerSubjectClassifier):
 
     It has nothing to tune:
 
-        log p(class) = log share + w₁ linear evidence + w₂ quadratic evidence + w₃ forest evidence + a constant,
+        log p(class) = w₁ linear evidence + w₂ quadratic evidence + w₃ forest evidence + w₄ log share + a constant,
 
     with the weights learnt on the other subjects. A subject whom `fit` has not seen is predicted from the population
     alone. `add_subject` gives them a model of their own, or recalibrates a known person, whose earlier cases it drops.
@@ -21,6 +21,9 @@ class EnsembleClassifier(PerSubjectClassifier):
     ----------
     n_estimators : int, default=500
         The trees of each forest.
+    metric : {"error", "balanced_error", "auc"}, optional
+        What the predictions should suit. The last two count every class alike, and their probabilities are those for
+        equally common classes. By default the error, unless the classes are clearly unequal.
     subject_column, block_column : str, optional
         Columns of X, which is then a DataFrame, to take the subjects and blocks from. They are no features, and
         scikit-learn's tools then need no metadata routing.
@@ -49,12 +52,14 @@ class EnsembleClassifier(PerSubjectClassifier):
         self,
         n_estimators: int = 500,
         *,
+        metric: str | None = None,
         subject_column: str | None = None,
         block_column: str | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
+        self.metric = metric
         self.subject_column = subject_column
         self.block_column = block_column
         self.random_state = random_state

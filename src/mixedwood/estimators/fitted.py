@@ -28,6 +28,7 @@ def _with_subject(cohort: Cohort, name: str, features: np.ndarray, labels: np.nd
         labels=np.append(cohort.labels[stays], labels)[order],
         blocks=np.append(cohort.blocks[stays], blocks)[order] if len(cohort.blocks) else cohort.blocks,
         rows=np.arange(len(names)),
+        times=cohort.times[:0],
         starts=np.append(starts, len(names)),
         subjects=subjects.tolist(),
     )

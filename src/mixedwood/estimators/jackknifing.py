@@ -16,8 +16,9 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
 from mixedwood.evaluation.cross_validation import Outcome, cross_validate
-from mixedwood.evaluation.splitters import choose_splitter
+from mixedwood.evaluation.design import Design
 from mixedwood.forest.task import Task
+from mixedwood.io.tables.counters import refuse_positions
 from mixedwood.parallel.workers import Workers, listening
 from mixedwood.strategies.base.method import Method
 from mixedwood.strategies.base.options import make_method
@@ -63,7 +64,7 @@ def _tabulate(cohort: Cohort, outcome: Outcome, subjects: list[Any], classes: li
         "error": outcome.predicted != labels,
         "donors": pd.Series(donors, dtype=object).to_numpy()[outcome.fold],
         "alpha": np.array([choice.alpha if choice else np.nan for choice in choices])[outcome.fold],
-        "inner_error": np.array([choice.inner_error if choice else np.nan for choice in choices])[outcome.fold],
+        "inner_error": outcome.inner_errors,
     }
     votes = {f"votes_{name}": column for name, column in zip(cohort.classes, outcome.votes.T, strict=True)}
     table = pd.DataFrame(columns | votes, index=cohort.rows[outcome.case])
@@ -77,6 +78,7 @@ def jackknife(
     *,
     blocks: Any = None,
     hold_out: str | None = None,
+    metric: str | None = None,
     classes: Sequence[Any] | None = None,
     strategy: str | Method = "blend",
     n_estimators: int = 500,
@@ -97,7 +99,10 @@ def jackknife(
     blocks : array-like of shape (n_cases,), optional
         Each case's run, night or stretch of time.
     hold_out : {"block", "case", "subject"}, optional
-        What one fold holds out. By default a block if there are any.
+        What one fold holds out. By default a block if there are any, and a subject if the class goes with the person.
+    metric : {"error", "balanced_error", "auc"}, optional
+        What the predictions should suit. The last two count every class alike. By default the error, unless the
+        classes are clearly unequal.
     classes : sequence, optional
         Picks and orders the classes, as a study's problem does.
     strategy : str or Mixing, default="blend"
@@ -120,7 +125,7 @@ def jackknife(
     DataFrame
         One row a case, in the order of X: `subject`, `label`, `predicted`, `error`; the fold's `donors`, `alpha` and
         `inner_error`, which are empty for a method that chooses no donors; and `votes_<class>`. The mean of `error`
-        is the overall error.
+        is the overall error. Its `attrs` have the `hold_out` and the `metric` that were used.
 
     References
     ----------
@@ -135,9 +140,6 @@ def jackknife(
     {'p': 0.0, 'q': 0.0}
     """
     method, size = make_method({"strategy": strategy, **options}), as_forest_size(n_estimators)
-    splitter = choose_splitter(hold_out, has_blocks=blocks is not None)
-    if not splitter.suits(method):
-        raise InputError(splitter.why_unsuited([str(strategy)]))
     features, y = check_X_y(X, y, **LAYOUT)
     check_classification_targets(y)
     labels, label_of = as_names(y, "y", len(y))
@@ -149,15 +151,20 @@ def jackknife(
     if len(wanted) < 2:
         raise InputError(f"A jackknife needs two classes or more, and there is only {listing(wanted)}.")
     method.check(list(subject_of))
+    refuse_positions(segments, "Leave it out of X.")
+    design = Design.choose(Cohort.of(segments, wanted), hold_out, metric)
+    if not design.splitter.suits(method):
+        raise InputError(design.why_unsuited([str(strategy)]))
 
-    cohort, workers = Cohort.of(segments, wanted), as_workers(n_jobs)
+    cohort, workers = design.cohort, as_workers(n_jobs)
     if client is not None:
         from mixedwood.parallel.dask_clusters import DaskWorkers  # Dask is slow to import
 
         workers = DaskWorkers(client)
     with _progress_bar(workers, progress) as workers:
-        outcome = cross_validate(Task(cohort, size, as_seed(random_state), workers), method, splitter.splits(cohort))
+        outcome = cross_validate(Task(cohort, size, as_seed(random_state), workers), method, design.splits)
     table = _tabulate(
         cohort, outcome, [subject_of[name] for name in cohort.subjects], [label_of[name] for name in wanted]
     )
+    table.attrs = {"hold_out": design.splitter.name, "metric": design.metric.name}
     return table.set_axis(X.index[table.index]) if isinstance(X, pd.DataFrame) else table

@@ -29,6 +29,9 @@ class MixedForestClassifier(PerSubjectClassifier):
         not have is left out, with a warning.
     options : dict, optional
         Any further keys of the restriction, such as `select`, `factory`, or the options of a strategy of your own.
+    metric : {"error", "balanced_error", "auc"}, optional
+        What the predictions should suit. The last two count every class alike, and their probabilities are those for
+        equally common classes. By default the error, unless the classes are clearly unequal.
     subject_column, block_column : str, optional
         Columns of X, which is then a DataFrame, to take the subjects and blocks from. They are no features, and
         scikit-learn's tools then need no metadata routing.
@@ -69,6 +72,7 @@ class MixedForestClassifier(PerSubjectClassifier):
         donor_order: str | None = None,
         donors: Any = None,
         options: dict[str, Any] | None = None,
+        metric: str | None = None,
         subject_column: str | None = None,
         block_column: str | None = None,
         random_state: Any = None,
@@ -83,6 +87,7 @@ class MixedForestClassifier(PerSubjectClassifier):
         self.donor_order = donor_order
         self.donors = donors
         self.options = options
+        self.metric = metric
         self.subject_column = subject_column
         self.block_column = block_column
         self.random_state = random_state

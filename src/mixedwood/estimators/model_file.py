@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 from zipfile import BadZipFile
@@ -27,8 +28,8 @@ from mixedwood.strategies.base.forest_method import ForestMethod
 from mixedwood.strategies.base.method import Method, Model
 from mixedwood.strategies.base.options import make_method
 
-# Format 1 has only forests, and models that need no more are still written in it. Format 2 adds a method's arrays.
-FORMATS = (1, 2)
+# Format 1 has only forests. Format 2 adds a method's arrays, and format 3 the weights of classes in a forest's votes.
+FORMATS = (1, 2, 3)
 NEWCOMER = ""  # stands for anyone else; no table has a subject without a name
 DTYPES = (np.int64, np.int32, np.float64, np.int32)  # of the fields of Trees
 
@@ -39,6 +40,7 @@ class About(BaseModel):
     subject_column: str
     label_column: str = "state"
     block_column: str = "block"
+    ignored: list[str] = []  # columns of the table that it was fitted to
     origin: dict[str, Any]  # the recipe and forest size
     extraction: dict[str, Any] = {}  # how the features were made from recordings, if that is known
 
@@ -93,13 +95,19 @@ def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
         weights = _enter_forests(model.mixture, forests) if model.mixture else {}
         choices[subject] = _Subject(model.donors, model.alpha, weights)
         arrays |= {f"arrays/{number}/{name}": array for name, array in model.arrays.items()}
+        if model.mixture and model.mixture.class_weights:
+            arrays[f"class_weights/{number}"] = np.array(
+                [model.mixture.class_weights[name] for name in model.mixture.weights]
+            )
         if model.columns is not None:
             arrays[f"columns/{number}"] = model.columns
         if model.mixture and model.mixture.scale:
             scales[subject] = model.mixture.scale
+    # Whatever version they were loaded from, the arrays are now those of today's.
+    about = about.model_copy(update={"origin": about.origin | {"engine": fitted.method.version}})
     batches = {name: len(forest) for name, forest in forests.items()}
     header = _Header(
-        format=2 if arrays else 1, about=about, seed=fitted.seed, choices=choices, scales=list(scales), forests=batches
+        format=FORMATS[-1], about=about, seed=fitted.seed, choices=choices, scales=list(scales), forests=batches
     )
     for number, scale in enumerate(scales.values()):
         arrays |= {f"scales/{number}/{name}": array for name, array in scale._asdict().items()}
@@ -144,6 +152,15 @@ def _read_scale(arrays: Mapping[str, np.ndarray], place: str, width: int) -> Sca
     return scale
 
 
+def _read_class_weights(arrays: Mapping[str, np.ndarray], place: str, forests: list[str], about: About) -> Arrays:
+    if place not in arrays:
+        return {}
+    weights = arrays[place].astype(float)
+    if weights.shape != (len(forests), len(about.classes)) or not (np.isfinite(weights) & (weights > 0)).all():
+        raise ValueError("a subject's weights of the classes are broken")
+    return dict(zip(forests, weights, strict=True))
+
+
 def _read_forests(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str, Forest]:
     return {
         name: [_read_trees(arrays, f"{number}/{batch}", header.about) for batch in range(batches)]
@@ -172,7 +189,10 @@ def _read_models(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str,
         if any(last_column[name] >= width for name in weights):
             raise ValueError("a subject's forests need columns that are not there")
         if weights:
-            mixture = Mixture({name: forests[name] for name in weights}, weights, len(header.about.classes), scale)
+            by_class = _read_class_weights(arrays, f"class_weights/{number}", list(weights), header.about)
+            mixture = Mixture(
+                {name: forests[name] for name in weights}, weights, len(header.about.classes), scale, by_class
+            )
         models[subject] = Model(own_arrays[number], mixture, donors, alpha, columns)
     return models
 
@@ -185,7 +205,8 @@ def _read_cohort(arrays: Mapping[str, np.ndarray], about: About) -> Cohort:
     if not fits or not np.isfinite(features).all():
         raise ValueError("its cases are broken")
     check_limits("The model", rows=len(labels), classes=len(about.classes))
-    return Cohort.of(Segments(features, np.array(about.features), subjects, labels, blocks), about.classes)
+    segments = Segments(features, np.array(about.features), subjects, labels, blocks)
+    return Cohort.of(segments, about.classes, balanced=bool(about.origin.get("balanced")))
 
 
 def _method_of(about: About) -> Method:
@@ -195,12 +216,23 @@ def _method_of(about: About) -> Method:
     return make_method(restriction)
 
 
+def _up_to_date(models: dict[str, Model], method: Method, about: About) -> dict[str, Model]:
+    """The models as today's version of their method reads them."""
+    version = about.origin["engine"]
+    if version > method.version:
+        raise InputError(
+            f"it is of version {version} of its method, and this release has {method.version}. Upgrade mixedwood."
+        )
+    return {name: replace(model, arrays=method.upgrade(model.arrays, version)) for name, model in models.items()}
+
+
 def _read(arrays: Mapping[str, np.ndarray], header: _Header, to_extend: bool) -> FittedMethod:
     models = _read_models(arrays, header)
     # Forests vote alike whichever method chose them, so that method need not be installed.
     method: Method = ForestMethod()
     if to_extend or any(model.arrays for model in models.values()):
         method = _method_of(header.about)
+        models = _up_to_date(models, method, header.about)
     fitted = FittedMethod(method, len(header.about.classes), header.seed)
     for model in models.values():  # arrays of the wrong shape fail here, and not on the user's rows
         votes = method.votes_of(model, np.ones((1, len(header.about.features))), serial)

@@ -1,5 +1,6 @@
 """The base of the classifiers that have a model for each subject."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from mixedwood.errors import listing
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.forest import shares_of
 from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
+from mixedwood.evaluation.metrics import choose_metric
 from mixedwood.forest.task import Task
 from mixedwood.forest.ties import winners_of_new_rows
 from mixedwood.strategies.base.method import Method
@@ -34,6 +36,7 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
     """A subclass has the parameters below, and says which method it fits."""
 
     n_estimators: int
+    metric: str | None
     subject_column: str | None
     block_column: str | None
     random_state: Any
@@ -73,6 +76,7 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         classes = np.array([str(label) for label in self.classes_])
         segments = as_segments(X, classes[labels], names, block_names, getattr(self, "feature_names_in_", ()))
         cohort = Cohort.of(segments, classes.tolist())
+        cohort = replace(cohort, balanced=choose_metric(self.metric, cohort).balanced)
         task = Task(cohort, size, as_seed(self.random_state), as_workers(self.n_jobs))
         self.fitted_ = FittedMethod.fit(task, method, with_newcomer=subjects is not None)
         self._subjects = originals  # the caller's own value for each name

@@ -1,15 +1,17 @@
 """Run a method on a cohort's splits, and decide each held-out case's class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.errors import InputError
 from mixedwood.forest.task import Task
 from mixedwood.forest.ties import draw_tie_order, winners_of_cases
-from mixedwood.strategies.base.method import Choice, Method
+from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.method import Choice, Method, Model, Prediction
 
 
 class Outcome(NamedTuple):
@@ -22,9 +24,75 @@ class Outcome(NamedTuple):
     votes: np.ndarray  # (rows, classes) shares
     predicted: np.ndarray  # (rows,)
 
+    @property
+    def inner_errors(self) -> np.ndarray:
+        """(rows,) what each one's model showed on its training cases, or NaN."""
+        return np.array([choice.inner_error if choice else np.nan for choice in self.choices])[self.fold]
+
+
+MODELS_AT_ONCE = 64  # a model keeps its trees, so this bounds the memory
+
+
+def _newcomers(cohort: Cohort, splits: Sequence[Split]) -> list[list[int]]:
+    """The positions of the splits that hide other subjects' cases. Those that hide the same ones come together."""
+    groups: dict[bytes, list[int]] = {}
+    for position, split in enumerate(splits):
+        if split.others_unseen is not None:
+            groups.setdefault(split.unseen_cases(cohort).tobytes(), []).append(position)
+    return list(groups.values())
+
+
+def _newcomer_models(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[tuple[int, Model]]:
+    for positions in _newcomers(task.cohort, splits):
+        lenders = task.cohort.without(splits[positions[0]].unseen_cases(task.cohort))
+        model = method.fit_newcomer(Task(lenders, task.forest_size, task.seed, task.workers))
+        if model is None:
+            raise InputError("A method that needs no own cases must have a `fit_newcomer`.")
+        yield from ((position, model) for position in positions)
+
+
+def _for_the_method(splits: Sequence[Split]) -> dict[int, Split]:
+    return {position: split for position, split in enumerate(splits) if split.others_unseen is None}
+
+
+def predict_splits(task: Task, method: Method, splits: Sequence[Split]) -> list[Prediction]:
+    usual, cohort = _for_the_method(splits), task.cohort
+    predictions = dict(zip(usual, method.predict(task, list(usual.values())), strict=True)) if usual else {}
+    for position, model in _newcomer_models(task, method, splits):
+        features = cohort.features[splits[position].held_out_cases(cohort)]
+        predictions[position] = Prediction(method.votes_of(model, features, task.workers))
+    return [predictions[position] for position in range(len(splits))]
+
+
+def fit_splits(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[tuple[Split, Model]]:
+    """Each split with its model, in no set order."""
+    usual = list(_for_the_method(splits).values())
+    for first in range(0, len(usual), MODELS_AT_ONCE):
+        some = usual[first : first + MODELS_AT_ONCE]
+        # A new task keeps none of the trees of the splits before.
+        yield from zip(
+            some, method.fit(Task(task.cohort, task.forest_size, task.seed, task.workers), some), strict=True
+        )
+    for position, model in _newcomer_models(task, method, splits):
+        yield splits[position], model
+
+
+def effort_of(method: Method, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+    """An estimate for `predict_splits`."""
+    effort, newcomers = method.effort(cohort, list(_for_the_method(splits).values())), _newcomers(cohort, splits)
+    if not newcomers:
+        return effort
+    one, starting = method.effort(cohort, [splits[newcomers[0][0]]]), method.effort(cohort, []).seconds
+    return effort + Effort(
+        seconds=len(newcomers) * (one.seconds - starting),
+        bytes=8 * cohort.features.size,
+        seconds_per_tree=len(newcomers) * one.seconds_per_tree,
+        bytes_per_tree=8 * len(cohort.labels) * method.uses_trees,
+    )
+
 
 def cross_validate(task: Task, method: Method, splits: Sequence[Split]) -> Outcome:
-    predictions = method.predict(task, splits)
+    predictions = predict_splits(task, method, splits)
     case = np.concatenate([split.held_out_cases(task.cohort) for split in splits])
     fold = np.repeat(np.arange(len(splits)), [len(split.held_out) for split in splits])
     votes = np.concatenate([prediction.votes for prediction in predictions])

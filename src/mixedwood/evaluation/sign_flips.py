@@ -17,8 +17,22 @@ def _flips(subjects: int) -> np.ndarray:
     return 1.0 - 2 * is_flipped
 
 
+def step_down(statistics: np.ndarray) -> np.ndarray:
+    """(tests,) p-values that are corrected for the whole family, by Westfall and Young's step-down max-T.
+
+    `statistics` is (draws, tests), and a large one is evidence. The first row is the real one, and the rest are luck.
+    """
+    weakest_first = np.argsort(statistics[0], kind="stable")
+    # Each test is set against the largest statistic among itself and the weaker ones.
+    largest = np.maximum.accumulate(statistics[:, weakest_first], axis=1)
+    chances = (largest >= statistics[0, weakest_first] - 1e-9).mean(axis=0)
+    p_values = np.empty(len(chances))
+    p_values[weakest_first[::-1]] = np.maximum.accumulate(chances[::-1])
+    return p_values
+
+
 def sign_flip_test(differences: np.ndarray, two_sided: bool = True) -> np.ndarray:
-    """P-values that the mean difference is 0, corrected for the whole family by Westfall and Young's step-down max-T.
+    """P-values that the mean difference is 0, corrected for the whole family.
 
     Parameters
     ----------
@@ -39,13 +53,7 @@ def sign_flip_test(differences: np.ndarray, two_sided: bool = True) -> np.ndarra
     statistics = _flips(subjects) @ (differences / np.where(scale > 0, scale, 1))
     if two_sided:
         statistics = np.abs(statistics)
-    weakest_first = np.argsort(statistics[0], kind="stable")
-    # Each test is set against the largest statistic among itself and the weaker ones.
-    largest = np.maximum.accumulate(statistics[:, weakest_first], axis=1)
-    chances = (largest >= statistics[0, weakest_first] - 1e-9).mean(axis=0)
-    p_values = np.empty(tests)
-    p_values[weakest_first[::-1]] = np.maximum.accumulate(chances[::-1])
-    return p_values
+    return step_down(statistics)
 
 
 def p_values_across_subjects(differences: np.ndarray, two_sided: bool = True) -> np.ndarray:

@@ -3,8 +3,8 @@
 Every estimate is a mean of one number a subject, scaled so that it is a difference in overall error.
 """
 
-from collections.abc import Mapping
-from itertools import combinations
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -79,7 +79,7 @@ def compare(differences: Mapping[Key, pd.Series]) -> dict[Key, Comparison]:
 
 
 def across_subjects(totals: np.ndarray, cases: np.ndarray) -> Estimate:
-    """The mean over all cases, from each subject's total and number of cases, with its interval across subjects."""
+    """The mean over all cases, from each subject's total and cases (or weight), with its interval across subjects."""
     totals, cases = totals[cases > 0], cases[cases > 0]
     mean = totals.sum() / cases.sum()
     # A subject with more cases has a larger total, and that is no spread between people.
@@ -92,59 +92,16 @@ def error_across_subjects(errors: np.ndarray, cases: np.ndarray) -> tuple[float,
     return error.difference, max(error.lower, 0), min(error.upper, 1)
 
 
-def subject_intervals(subjects: pd.DataFrame) -> pd.DataFrame:
-    """The 95% interval of the overall error across subjects, by problem, restriction and forest size."""
-    setting = ["problem", "restriction", "forest_size"]
-    over_seeds = subjects.groupby([*setting, "subject"], sort=False)[["errors", "cases"]].mean()
-    rows = []
-    for names, own in over_seeds.groupby(setting, sort=False):
-        _, lower, upper = error_across_subjects(own["errors"].to_numpy(), own["cases"].to_numpy())
-        rows.append((*names, lower, upper))
-    return pd.DataFrame(rows, columns=[*setting, "subject_lower", "subject_upper"])
-
-
-def contributions(subjects: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """For each problem, (subjects, (restriction, forest size)): errors scaled so that a column's mean is overall."""
-    tables = {}
-    for problem, rows in subjects.groupby("problem", sort=False):
-        errors = rows.pivot_table(values="errors", index="subject", columns=["restriction", "forest_size"], sort=False)
-        cases_per_subject = rows.groupby("subject")["cases"].first()
-        tables[str(problem)] = errors / cases_per_subject.mean()
-    return tables
-
-
-def at_largest_size(errors: pd.DataFrame) -> tuple[int, pd.DataFrame]:
+def at_largest_size(sizes: Iterable[int]) -> int:
     """Where restrictions are compared: the largest of the sizes that most of them have, whatever the errors are."""
-    counts = errors.columns.get_level_values("forest_size").value_counts()
-    commonest_sizes = counts.index[counts == counts.max()]
-    size = int(commonest_sizes.max())
-    return size, pd.DataFrame(errors.xs(size, axis=1, level="forest_size"))
+    counts = Counter(sizes)
+    return int(max(counts, key=lambda size: (counts[size], size)))
 
 
-def compare_pairs(errors: dict[str, pd.DataFrame], baseline: str) -> pd.DataFrame:
-    """Every pair of a problem's restrictions, as one family of tests. Those with the baseline come first."""
-    rows = []
-    for problem, all_sizes in errors.items():
-        size, table = at_largest_size(all_sizes)
-        names = sorted(table, key=lambda name: name != baseline)
-        tests = compare({(name, rival): table[name] - table[rival] for rival, name in combinations(names, 2)})
-        rows += [(problem, name, size, rival, *test) for (name, rival), test in tests.items()]
-    return pd.DataFrame(rows, columns=["problem", "restriction", "forest_size", "baseline", *Comparison._fields])
-
-
-def trends(errors: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """The change in error for ten times the trees: each subject's least-squares slope, with a 95% interval."""
-    rows = []
-    for problem, table in errors.items():
-        for name in table.columns.unique("restriction"):
-            by_size = table[name]
-            if by_size.shape[1] > 1:
-                log_sizes = np.log10(by_size.columns.to_numpy(float))
-                slopes = np.polyfit(log_sizes, by_size.to_numpy().T, deg=1)[0]
-                # Rounded, so that a level line has a slope of exactly zero.
-                trend = estimate(slopes.round(12))
-                rows.append((problem, name, trend.difference, trend.lower, trend.upper))
-    return pd.DataFrame(rows, columns=["problem", "restriction", "slope", "lower", "upper"])
+def trend(by_size: pd.DataFrame) -> Estimate:
+    """The change in error for ten times the trees: each subject's least-squares slope. A column is a forest size."""
+    slopes = np.polyfit(np.log10(by_size.columns.to_numpy(float)), by_size.to_numpy().T, deg=1)[0]
+    return estimate(slopes.round(12))  # rounded, so that a level line has a slope of exactly zero
 
 
 def enough_trees(by_size: pd.DataFrame) -> int | None:

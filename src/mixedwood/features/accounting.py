@@ -73,24 +73,6 @@ def _rejections(accounts: Sequence[Account], data: Extraction) -> Iterator[str]:
             yield f"Rejected of {subject!r}: {', '.join(f'{n} {state!r}' for state, n in sorted(by_state.items()))}."
 
 
-def _confounded_subjects(accounts: Sequence[Account]) -> Iterator[str]:
-    recordings_of = defaultdict(list)
-    for account in accounts:
-        if account.used:
-            recordings_of[account.subject].append({fold(state) for state in account.states})
-    confounded = []
-    for subject, recordings in recordings_of.items():
-        has_one_state_each = all(len(states) == 1 for states in recordings)
-        if has_one_state_each and 1 < len(recordings) == len(set().union(*recordings)):
-            confounded.append(subject)
-    if confounded:
-        whose = "every subject" if len(confounded) == len(recordings_of) else listing(sorted(confounded))
-        yield (
-            f"Each state is a single recording for {whose}, so a method may learn the recording in place of the "
-            "state, and errors may be lower than a new session would give. Record each state more than once."
-        )
-
-
 def window_advice(data: Extraction) -> str:
     return "" if data.window else " If they mark trials, give a `window` of seconds around each, as in [0, 3]."
 
@@ -129,4 +111,3 @@ def describe_accounts(accounts: Sequence[Account], data: Extraction, labels: set
         names = listing(sorted(instants))
         yield f"States whose annotations cover none of the time that is read: {names}.{window_advice(data)}"
     yield from _remarks(accounts)
-    yield from _confounded_subjects(accounts)

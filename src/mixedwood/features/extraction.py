@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
-
 from mixedwood.errors import InputError, listing
 from mixedwood.features.accounting import window_advice
 from mixedwood.features.blocks import cut_into_blocks, has_few_trials
@@ -52,8 +50,6 @@ def extract(recording: Recording, data: Recordings) -> Extract:
             signals.remarks["Some wanted channels are marked as bad"] = listing(bad_channels)
         features, usable, dropped = compute_features(signals, scoring.bad, cuts.starts, data)
 
-    if (np.diff(cuts.starts) < data.samples).any():
-        signals.remarks["Windows overlap, so hold out blocks with a pause between them, such as runs"] = ""
     seconds = data.samples / data.rate
     left_out = {cause: seconds * int(which.sum()) for cause, which in dropped.items() if which.any()}
     account = Account(
@@ -67,4 +63,4 @@ def extract(recording: Recording, data: Recordings) -> Extract:
         has_few_trials=has_few_trials(scoring, data.blocks),
         rejected=Counter(cuts.states[dropped[REJECTED]].tolist()),
     )
-    return Extract(features, cuts.states[usable], cuts.blocks[usable], account)
+    return Extract(features, cuts.states[usable], cuts.blocks[usable], cuts.starts[usable] / data.rate, account)

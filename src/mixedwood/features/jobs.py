@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # pyarrow, MNE and SciPy are slow to import, so the modules that use them are imported where needed.
 
 # Raise this in a release that changes what is read from any recording: every study then reads them again.
-VERSION = 3
+VERSION = 4
 
 
 def _list_recordings(data: Recordings) -> list["Recording"]:
@@ -128,7 +128,10 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
     features = np.concatenate([extract.features for extract in extracts], dtype=float)
     blocks = np.concatenate(deal_trial_files(extracts, data.blocks))
     notes = [*describe_accounts(accounts, data, set(spellings)), *notes, *respelt]
-    return Segments(features, names, subjects, labels, blocks, notes=tuple(notes))
+    # A file that the manifest lists twice is one recording.
+    recordings = np.repeat(np.unique([account.file for account in accounts], return_inverse=True)[1], counts)
+    times = np.concatenate([extract.onsets for extract in extracts])[:, None] + [0, data.samples / data.rate]
+    return Segments(features, names, subjects, labels, blocks, notes=tuple(notes), recordings=recordings, times=times)
 
 
 def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Segments:

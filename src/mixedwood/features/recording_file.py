@@ -29,18 +29,26 @@ class Extract(NamedTuple):
     features: np.ndarray  # (segments, features)
     labels: np.ndarray
     blocks: np.ndarray
+    onsets: np.ndarray  # seconds
     account: Account
 
     def save(self, path: Path) -> None:
         account = self.account.model_dump_json()
         with atomic(path) as stream:
-            np.savez(stream, features=self.features, labels=self.labels, blocks=self.blocks, account=account)
+            np.savez(
+                stream,
+                features=self.features,
+                labels=self.labels,
+                blocks=self.blocks,
+                onsets=self.onsets,
+                account=account,
+            )
 
     @classmethod
     def load(cls, path: Path) -> "Extract":
         try:
             with np.load(path) as arrays:
                 account = Account.model_validate_json(str(arrays["account"]))
-                return cls(arrays["features"], arrays["labels"], arrays["blocks"], account)
+                return cls(arrays["features"], arrays["labels"], arrays["blocks"], arrays["onsets"], account)
         except (BadZipFile, EOFError, KeyError, ValueError) as error:
             raise InputError(f"{path} is damaged. Delete it and run again.") from error

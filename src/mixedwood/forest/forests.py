@@ -23,6 +23,8 @@ BATCH_CASES = 100_000
 
 def batches(cases: int, trees: int) -> Iterator[tuple[int, int]]:
     """The first tree and the number of trees of each batch. All but the last fill whole words."""
+    if not cases:  # a forest with nothing to learn from has no trees
+        return
     step = WORD * max(1, BATCH_CASES // (WORD * cases))
     for first in range(0, trees, step):
         yield first, min(step, trees - first)
@@ -108,7 +110,7 @@ class Forests:
     def _ballots(self, forest: ForestId, trees: int, queries: np.ndarray, workers: Workers) -> np.ndarray:
         cases = self.cases(forest)
         jobs = [(forest, cases, queries, first, count) for first, count in batches(len(cases), trees)]
-        ballots = np.empty((math.ceil(trees / WORD), len(self.cohort.classes), len(queries)), np.uint64)
+        ballots = np.zeros((math.ceil(trees / WORD), len(self.cohort.classes), len(queries)), np.uint64)
         filled = 0
         for part in workers(Forests.cast_batch, self, jobs):
             ballots[filled : filled + len(part)] = part

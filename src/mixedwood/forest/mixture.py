@@ -19,18 +19,20 @@ class Mixture(NamedTuple):
     weights: dict[str, int]  # by the same names
     classes: int
     scale: Scale | None = None  # the subject's, if some of the forests see aligned features
+    class_weights: dict[str, np.ndarray] = {}  # by name, what a vote for each class counts, if not 1
 
     def _poll_rows(self, features: np.ndarray) -> np.ndarray:
         if self.scale is not None:
             features = align(self.scale, features)  # this only adds columns, so plain forests can read it too
         queries, rows = rank_features(features), np.arange(len(features))
-        votes = np.zeros((self.classes, len(rows)), np.int64)
+        votes = np.zeros((self.classes, len(rows)), float if self.class_weights else np.int64)
         for name, weight in self.weights.items():
-            votes += np.int64(weight) * poll_trees(self.forests[name], queries, rows, self.classes)
+            polled = np.int64(weight) * poll_trees(self.forests[name], queries, rows, self.classes)
+            votes += polled * self.class_weights[name][:, None] if self.class_weights else polled
         return votes.T
 
     def votes(self, features: np.ndarray, workers: Workers = serial) -> np.ndarray:
-        """(rows, classes), as whole numbers. `features` is a writable C array of float64."""
+        """(rows, classes), whole numbers unless classes have weights. `features` is a writable C array of float64."""
         jobs = [(features[first : first + ROWS_AT_ONCE],) for first in range(0, len(features), ROWS_AT_ONCE)]
         if len(jobs) == 1:
             return self._poll_rows(features)

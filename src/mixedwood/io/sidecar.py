@@ -1,16 +1,20 @@
-"""A JSON file beside a table of segments, which says how its features were made from the recordings."""
+"""A JSON file beside a table of segments, which says how and where they were cut from the recordings."""
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mixedwood.data.segments import Segments
 from mixedwood.data.validation import validate
 from mixedwood.errors import InputError
-from mixedwood.io.files import write_text
+from mixedwood.io.files import checksum, write_text
 from mixedwood.io.settings import Extraction
 
-KEY = "mixedwood_extraction"
+KEY, PLACES = "mixedwood_extraction", "mixedwood_places"
 # Channels and frequencies are in the features' names. These settings change a feature under the same name.
 DECISIVE = ["rate", "segment_seconds", "order", "across_bands", "baseline", "bin_seconds"]
 DECISIVE_IF_ABSENT = ["window", "reference", "band_pass", "notch"]  # which are written only where they are used
@@ -20,14 +24,31 @@ def sidecar_of(table: Path) -> Path:
     return table.with_suffix(".json")
 
 
-def write_sidecar(table: Path, extraction: dict[str, Any]) -> None:
-    write_text(sidecar_of(table), json.dumps({KEY: extraction}, indent=1))
+def _rows_of(segments: Segments) -> str:
+    """A checksum by which to tell that a table's rows are still those that its sidecar speaks of."""
+    return checksum([segments.subjects.tolist(), segments.labels.tolist()])
 
 
-def read_sidecar(table: Path) -> dict[str, Any]:
+def write_sidecar(table: Path, segments: Segments) -> None:
+    places = {"rows": _rows_of(segments), "recordings": segments.recordings.tolist(), "times": segments.times.tolist()}
+    write_text(sidecar_of(table), json.dumps({KEY: json.loads(segments.extraction), PLACES: places}))
+
+
+def with_sidecar(segments: Segments, table: Path) -> Segments:
+    """The table's segments, with what its sidecar knows of them."""
+    segments, places = replace(segments, extraction=json.dumps(read_sidecar(table))), read_sidecar(table, PLACES)
+    if not places:
+        return segments
+    if places["rows"] != _rows_of(segments):
+        note = f"The rows have changed since {sidecar_of(table).name} was written, so their times are not known."
+        return replace(segments, notes=(*segments.notes, note))
+    return replace(segments, recordings=np.array(places["recordings"]), times=np.array(places["times"]))
+
+
+def read_sidecar(table: Path, key: str = KEY) -> dict[str, Any]:
     """Empty if there is none, or if the file of that name is about something else."""
     with suppress(OSError, ValueError, LookupError, TypeError):
-        return dict(json.loads(sidecar_of(table).read_bytes())[KEY])
+        return dict(json.loads(sidecar_of(table).read_bytes())[key])
     return {}
 
 

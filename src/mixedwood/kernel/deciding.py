@@ -32,7 +32,12 @@ def _trees_voting(votes: np.ndarray, case: int) -> int:
 
 @inner
 def _fill_leads(
-    own_votes: np.ndarray, donor_votes: np.ndarray, labels: np.ndarray, tie_order: np.ndarray, leads: np.ndarray
+    own_votes: np.ndarray,
+    donor_votes: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    tie_order: np.ndarray,
+    leads: np.ndarray,
 ) -> None:
     """How far each class is ahead of the true one: in own votes, in the donors' votes, and in the tie order."""
     for case in range(len(labels)):
@@ -40,27 +45,37 @@ def _fill_leads(
         own_trees = _trees_voting(own_votes, case)
         donor_trees = _trees_voting(donor_votes, case)
         truth = np.uint64(labels[case])
+        own_truth = own_votes[truth, case] * weights[0, truth]
+        donor_truth = donor_votes[truth, case] * weights[1, truth]
         for label in range(len(own_votes)):
-            leads[0, label, case] = (own_votes[label, case] - own_votes[truth, case]) * donor_trees
-            leads[1, label, case] = (donor_votes[label, case] - donor_votes[truth, case]) * own_trees
+            leads[0, label, case] = (own_votes[label, case] * weights[0, label] - own_truth) * donor_trees
+            leads[1, label, case] = (donor_votes[label, case] * weights[1, label] - donor_truth) * own_trees
             leads[2, label, case] = (tie_order[label, case] > tie_order[truth, case]) & (own_trees > 0)
 
 
 @entry
 def mixed_errors(
-    own: np.ndarray, lent: np.ndarray, shares: np.ndarray, whole: int, labels: np.ndarray, tie_order: np.ndarray
+    own: np.ndarray,
+    lent: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
+    whole: int,
+    labels: np.ndarray,
+    tie_order: np.ndarray,
+    costs: np.ndarray,
 ) -> np.ndarray:
     """The errors of (1 - α) own + α lent for each α = share / whole, on the cases that have own votes.
 
     `own` holds the votes of the subject's forest and `lent` those of the donors' forests, both (classes, cases).
-    `labels` is (cases,), and the result has the shape of `shares`.
+    `weights`, (2, classes), multiply each side's votes. `labels` and the `costs` of an error are (cases,), and the
+    result has the shape of `shares`.
     """
     classes, cases = own.shape
-    # Floats multiply faster in vectors, and these whole numbers stay below 2**53.
+    # Floats multiply faster in vectors, and with weights of 1 these are whole numbers below 2**53.
     leads = np.empty((3, classes, cases))
     worst = np.empty(cases)  # the largest lead of any class over the true one
     errors = np.zeros(len(shares), np.int64)
-    _fill_leads(own, lent, labels, tie_order, leads)
+    _fill_leads(own, lent, weights, labels, tie_order, leads)
     for step in range(len(shares)):
         worst[:] = 0
         share = shares[step]
@@ -71,6 +86,6 @@ def mixed_errors(
                 worst[case] = max(worst[case], lead)
         wrong = 0
         for case in range(cases):
-            wrong += worst[case] > 0
+            wrong += costs[case] if worst[case] > 0 else 0
         errors[step] = wrong
     return errors

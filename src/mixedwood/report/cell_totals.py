@@ -1,14 +1,15 @@
-"""From the forests' cell files to tables."""
+"""From the forests' cell files to their totals and their held-out predictions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mixedwood.study.cells import ForestCell
+from mixedwood.evaluation.metrics import HeldOut
+from mixedwood.study.cells import ForestCell, read_cell
 from mixedwood.study.study import Study
 
 SETTING = ["problem", "restriction", "forest_size"]
@@ -29,24 +30,36 @@ def _places(study: Study) -> dict[tuple[str, str, int, int | None], ForestCell]:
     return places
 
 
+def _inner_errors(content: dict[str, Any]) -> np.ndarray:
+    errors, cases = (np.array(content["folds"][column], float) for column in ("inner_errors", "inner_cases"))
+    return (errors / np.where(cases > 0, cases, np.nan))[content["cases"]["fold"]]
+
+
+def _read_held_out(paths: Iterable[Path]) -> HeldOut:
+    seeds = []
+    for content in map(read_cell, paths):
+        cases = content["cases"]
+        seeds.append((np.array(cases["predicted"]), np.array(cases["votes"]), _inner_errors(content)))
+    return HeldOut(np.array(cases["fold"]), *map(np.array, zip(*seeds, strict=True)))
+
+
 class CellTotals:
     """What the tables need from these cells. One with no trees stands at every size."""
 
     def __init__(self, study: Study, cells: Mapping[ForestCell, Path]) -> None:
         self.confusion: dict[Setting, np.ndarray] = {}  # (true, predicted) cases, summed over seeds
         self.lending: dict[Setting, list[np.ndarray]] = defaultdict(list)  # each seed's recipients, donors and cases
+        # By problem, then restriction and forest size, then seed.
+        self.files: dict[str, dict[tuple[str, int], dict[int | None, Path]]] = defaultdict(lambda: defaultdict(dict))
         software = {}
-        subjects: dict[str, list] = {"name": [], "cases": [], "errors": []}
-        places, measures, subject_counts = [], [], []
+        places, measures = [], []
         for place, cell in _places(study).items():
             if cell not in cells:
                 continue
-            content = study.read(cell, cells[cell], skip=("folds", "cases"))
+            content = study.read(cell, cells[cell], skip=("subjects", "folds", "cases"))
             totals, software[cell] = content["totals"], _software(content)
-            for name, column in subjects.items():
-                column += content["subjects"][name]
-            subject_counts.append(len(content["subjects"]["name"]))
             places.append(place)
+            self.files[cell.problem][cell.restriction, place[2]][place[3]] = cells[cell]
             measures.append([totals[name] for name in MEASURES])
             setting = place[:3]
             self.confusion[setting] = self.confusion.get(setting, 0) + np.array(totals["confusion"])
@@ -55,20 +68,13 @@ class CellTotals:
         self.versions = Counter(software.values())
         table = pd.DataFrame(places, columns=[*SETTING, "seed"]).astype({"seed": "Int64"})
         self.measures = table.join(pd.DataFrame(measures, columns=MEASURES, dtype=float))
-        self.subjects = table.loc[table.index.repeat(subject_counts)].reset_index(drop=True)
-        self.subjects = self.subjects.assign(**subjects).rename(columns={"name": "subject"})
+
+    def held_out(self, problem: str, restriction: str, forest_size: int) -> HeldOut:
+        return _read_held_out(self.files[problem][restriction, forest_size].values())
 
     def mean(self, measure: str) -> pd.DataFrame:
         """The mean and its SE over seeds, for each setting. One seed, or none, gives no SE."""
-        table = self.measures.groupby(SETTING, sort=False).agg(
-            seeds=("seed", "count"), mean=(measure, "mean"), se=(measure, "sem")
-        )
-        table["seeds"] = table["seeds"].astype("Int64").where(table["seeds"] > 0)
-        return table.reset_index()
-
-    def summary(self) -> pd.DataFrame:
-        table = self.mean("error").rename(columns={"mean": "mean_error"})
-        return table.assign(lower=table["mean_error"] - 2 * table["se"], upper=table["mean_error"] + 2 * table["se"])
+        return self.measures.groupby(SETTING, sort=False).agg(mean=(measure, "mean"), se=(measure, "sem")).reset_index()
 
     def overfit(self) -> pd.DataFrame:
         return self.measures.groupby(SETTING, sort=False)[MEASURES].mean().reset_index()

@@ -6,13 +6,29 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mixedwood.data.copies import find_originals
 from mixedwood.data.segments import Segments
 from mixedwood.data.spelling import fold
 from mixedwood.errors import listing
 from mixedwood.io.tables.counters import counts_rows
+from mixedwood.report.design_notes import confounding, for_all_problems, how_held_out, how_judged
+from mixedwood.report.wording import in_words
+from mixedwood.strategies.gaussian.screening import screen
 from mixedwood.study.study import Study
 
 FEW_CASES = 10
+ODD_FEATURES = 0.1  # a row or a subject is named if this share of their features is odd
+
+
+def _odd_values(segments: Segments, subjects: pd.Series) -> Iterator[str]:
+    """What the methods that pool subjects find, and make harmless, before they learn."""
+    screened = screen(segments.features, np.unique(segments.labels, return_inverse=True)[1], segments.subjects)
+    if len(odd := subjects[screened.is_rescaled.mean(axis=1) >= ODD_FEATURES]):
+        yield f"Subjects on another scale than the rest, as in other units or with a bad channel: {listing(odd)}."
+    is_blank = ~segments.features.any(axis=1) & (segments.features.shape[1] > 1)
+    if len(rows := np.flatnonzero(is_blank | (screened.is_wild.mean(axis=1) >= ODD_FEATURES))):
+        places = (f"{row + 1} (of {segments.subjects[row]})" for row in rows)
+        yield f"Segments with zeros or wild values, counted from the first of the data: {in_words(places, most=12)}."
 
 
 def _suspects(segments: Segments) -> Iterator[str]:
@@ -24,37 +40,40 @@ def _suspects(segments: Segments) -> Iterator[str]:
         by_subject = [counts_rows(features[segments.subjects == one]) for one in np.unique(segments.subjects)]
         is_counter |= np.all(by_subject, axis=0)
     if len(counters := names[is_counter]):
-        yield f"Columns that only count rows, and may give the label away: {listing(counters)}. Use `ignore`."
-    rows = pd.DataFrame({"hash": pd.util.hash_pandas_object(pd.DataFrame(features), index=False)})
-    rows = rows.assign(subject=segments.subjects if len(segments.subjects) else "")[rows.duplicated(keep=False)]
-    shared = rows.groupby("hash")["subject"].transform("nunique") > 1
-    if shared.any():
-        yield f"{shared.sum()} rows are duplicated across subjects: {listing(sorted(set(rows['subject'][shared])))}."
-    if not shared.all():
-        yield f"{(~shared).sum()} rows have the same features as another, so holding one out flatters."
+        yield f"Columns that only count rows: {listing(counters)}. Use `ignore`."
+    if copies := np.count_nonzero(find_originals(features) != np.arange(len(features))):
+        yield f"Rows that are copies of another: {copies}."
     subjects = pd.Series(np.unique(segments.subjects))
+    if len(subjects):
+        yield from _odd_values(segments, subjects)
     if len(alike := subjects[subjects.map(fold).duplicated(keep=False)]):
         yield f"Subjects whose names differ only in letter case, and are kept apart: {listing(alike)}."
 
 
 def _problem_notes(study: Study, problem: str) -> Iterator[str]:
-    cohort = study.cohort(problem)
+    design = study.designs[problem]
+    cohort = design.cohort
     cases = pd.DataFrame({"subject": np.repeat(cohort.subjects, cohort.sizes), "label": cohort.labels})
     counts = pd.crosstab(cases["subject"], cases["label"])
     if absent := sorted(set(study.segments.subjects.tolist()) - set(cohort.subjects)):
         yield f"left out, having none of its classes: {listing(absent, 1000)}."
     for label, name in enumerate(cohort.classes):
-        if not counts[label].all():
+        if not counts[label].all() and not cohort.is_between_subjects:
             yield f"kept, though without {name!r}: {listing(counts.index[counts[label] == 0], 1000)}."
     if len(few := counts.index[counts.sum(axis=1) < FEW_CASES]):
         yield f"kept, though with under {FEW_CASES} cases: {listing(few, 1000)}."
-    own_counts = counts.to_numpy()
+    if found := confounding(study, problem):
+        yield found.explanation
     # That a new person has no cases at all needs no note.
-    for split in study.splits(problem) if study.splitter.leaves_own_cases else []:
+    splits = design.splits if design.splitter.leaves_own_cases else []
+    if bare := sorted({cohort.subjects[split.subject] for split in splits if not split.has_own_cases(cohort)}):
+        yield f"kept, though their folds leave none of their own cases to learn from: {listing(bare, 1000)}."
+    own_counts = cohort.class_counts
+    for split in splits:
         labels = cohort.labels[cohort.span(split.subject)]
         held_out, times = np.unique(labels[split.held_out], return_counts=True)
         for label in held_out[times == own_counts[split.subject, held_out]]:
-            part, subject = study.splitter.describe(cohort, split), cohort.subjects[split.subject]
+            part, subject = design.splitter.describe(cohort, split), cohort.subjects[split.subject]
             yield f"holding out {part} of {subject!r} takes all their {cohort.classes[label]!r}."
 
 
@@ -86,9 +105,9 @@ def _describe(title: str, segments: Segments, *notes: str) -> DataSet:
 def data_sets(study: Study) -> list[DataSet]:
     described = []
     if study.problems:
-        held_out = f"One {study.splitter.name} is held out at a time."
+        design = [*for_all_problems(study, how_held_out), *for_all_problems(study, how_judged)]
         notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
-        described.append(_describe("Segments", study.segments, held_out, *notes, *study.notes))
+        described.append(_describe("Segments", study.segments, *design, *notes, *study.notes))
     return described + [_describe(f"Selection {name}", segments) for name, segments in study.selections.items()]
 
 

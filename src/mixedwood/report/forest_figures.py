@@ -4,12 +4,10 @@ import pandas as pd
 
 from mixedwood.report.figures import Plate, add_bars, add_legend, line_style, panels, size_axis
 from mixedwood.report.forest_tables import ForestResults
-from mixedwood.report.wording import caption, problem_title
+from mixedwood.report.wording import caption, error_axis, problem_title
 from mixedwood.strategies.base.method import Method
 from mixedwood.study import config
 from mixedwood.study.output_files import OVERFIT_FIGURES
-
-IN_PERCENT = ("error", "optimism")
 
 
 def _legend_text(name: str, method: Method) -> str:
@@ -17,18 +15,22 @@ def _legend_text(name: str, method: Method) -> str:
     return f"{name} ({', '.join(limits)})" if limits else name
 
 
-def _draw_by_size(results: ForestResults, measure: str, quantity: str, wanted: config.Figure) -> Plate:
-    study, table = results.study, results.totals.mean(measure).dropna(subset="mean").sort_values("forest_size")
-    if measure in IN_PERCENT:
-        table[["mean", "se"]] *= 100
+def _in_percent(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(mean=100 * table["mean"], se=100 * table["se"])
+
+
+def _draw_by_size(results: ForestResults, table: pd.DataFrame, quantity: str | None, wanted: config.Figure) -> Plate:
+    """`table` has each setting's `mean` and `se`. Without a `quantity`, they are of each problem's metric."""
+    study, table = results.study, table.dropna(subset="mean").sort_values("forest_size")
     lines: dict[object, pd.DataFrame] = dict(list(table.groupby(["problem", "restriction"])))
     methods, problems = study.config.restrictions, wanted.problems or list(study.problems)
     names = wanted.restrictions or list(methods)
 
     bars = "Bars are ± 2 SE over seeds." if table["se"].notna().any() else ""
     titles = [problem_title(study, problem) for problem in problems]
-    figure, grid = panels(titles, f"{results.notice} {caption(study)} {bars}", quantity)
+    figure, grid = panels(titles, f"{results.notice} {caption(study)} {bars}", "")
     for axes, problem in zip(grid, problems, strict=True):
+        axes.set_ylabel(quantity or error_axis(study.designs[problem].metric))
         for place, name in enumerate(names):
             if (problem, name) not in lines:  # the measure means nothing for this method, or it has not run
                 continue
@@ -44,8 +46,14 @@ def _draw_by_size(results: ForestResults, measure: str, quantity: str, wanted: c
 
 def forest_figures(results: ForestResults) -> dict[str, Plate]:
     drawn = {}
+    scores = _in_percent(
+        results.tables.summary.assign(mean=lambda rows: rows["score"], se=lambda rows: rows["score_se"])
+    )
     for name, wanted in results.study.config.figures.items():
-        drawn[name] = _draw_by_size(results, "error", "Error (%)", wanted)
+        drawn[name] = _draw_by_size(results, scores, None, wanted)
     for name, quantity in OVERFIT_FIGURES.items():
-        drawn[name] = _draw_by_size(results, name, quantity, config.Figure())
+        table = results.totals.mean(name)
+        drawn[name] = _draw_by_size(
+            results, _in_percent(table) if name == "optimism" else table, quantity, config.Figure()
+        )
     return drawn

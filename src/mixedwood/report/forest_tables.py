@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from mixedwood.evaluation import statistics
 from mixedwood.io.export import latex, latex_letters, markdown, write_csv
 from mixedwood.io.files import write_text
-from mixedwood.report.cell_totals import CellTotals
+from mixedwood.report.cell_totals import SETTING, CellTotals
 from mixedwood.report.descriptions import describe_method
 from mixedwood.report.paper_tables import comparison_table, size_tables
 from mixedwood.report.problem_results import ProblemResults
@@ -17,36 +17,55 @@ from mixedwood.study.cells import ForestCell
 from mixedwood.study.output_files import LATEX_SUMMARY, MARKDOWN_SUMMARY, ForestTables, table_file
 from mixedwood.study.study import Study
 
+# Scripts may count the columns that were there first, so these go last, in the order in which they were added.
+LATER_COLUMNS = {
+    "subjects": ["balanced_error", "auc"],
+    "summary": ["subject_lower", "subject_upper", "balanced_error", "auc", "score", "score_se"],
+    "pairs": ["baseline_forest_size"],
+    "comparisons": ["baseline_forest_size"],
+    "chance": ["score", "score_by_chance", "testable", "p_value"],
+    "calibration": ["score", "score_lower", "score_upper", "above_chance"],
+    "importance": ["matters"],
+    "permutation": ["score", "shuffled_score"],
+}
 
-def with_origin(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+
+def with_origin(study: Study, name: str, table: pd.DataFrame) -> pd.DataFrame:
     """With the columns that say how its numbers came about."""
-    table = table.assign(hold_out=study.splitter.name, simulated=study.segments.simulated)
-    # Scripts may count the columns that were there first.
-    later = [name for name in ("subject_lower", "subject_upper") if name in table]
-    return table[[*table.columns.drop(later), *later]]
+    designs = [study.designs[problem] for problem in table["problem"]]
+    table = table.assign(hold_out=[design.splitter.name for design in designs], simulated=study.segments.simulated)
+    later = [column for column in LATER_COLUMNS.get(name, []) if column in table]
+    return table[[*table.columns.drop(later), *later]].assign(metric=[design.metric.name for design in designs])
+
+
+def of_all_problems(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table, whose first column is the problem."""
+    return pd.concat(tables, names=["problem", None]).reset_index("problem").reset_index(drop=True)
 
 
 class ForestResults:
-    def __init__(self, study: Study, cells: Mapping[ForestCell, Path], notice: str) -> None:
+    """`reruns` are the results of the permutation test, by problem."""
+
+    def __init__(self, study: Study, cells: Mapping[ForestCell, Path], notice: str, reruns: Mapping[str, Any]) -> None:
         self.study, self.notice = study, notice
         self.descriptions = {name: describe_method(method) for name, method in study.config.restrictions.items()}
         self.totals = CellTotals(study, cells)
-        errors = statistics.contributions(self.totals.subjects)
-        self.problems = [ProblemResults(study, cells, name, table) for name, table in errors.items()]
+        self.problems = [ProblemResults(study, self.totals, name, reruns.get(name, {})) for name in self.totals.files]
 
-        trends = statistics.trends(errors)
-        with_trees = [name for name, method in study.config.restrictions.items() if method.uses_trees]
-        pairs = statistics.compare_pairs(errors, study.baseline)
-        summary = self.totals.summary().merge(statistics.subject_intervals(self.totals.subjects))
+        found = {problem.name: problem.assessment for problem in self.problems}
+        pairs = of_all_problems({name: one.standing.pairs() for name, one in found.items()})
+        summary = of_all_problems({name: one.summary() for name, one in found.items()})
+        subjects = of_all_problems({name: one.subjects() for name, one in found.items()})
         self.tables = ForestTables(
-            subjects=self.totals.subjects,
+            subjects=self.totals.measures[[*SETTING, "seed"]].merge(subjects, "left"),  # in the order of the grid
             summary=summary,
-            comparisons=pairs[pairs["baseline"] == study.baseline],
+            comparisons=pairs[pairs["baseline"] == pairs["problem"].map(study.baseline)],
             overfit=self.totals.overfit(),
-            trends=trends[trends["restriction"].isin(with_trees)],
+            trends=of_all_problems({name: one.trends() for name, one in found.items()}),
             pairs=pairs,
-            chance=pd.concat([problem.chance for problem in self.problems]),
+            chance=of_all_problems({name: one.chance for name, one in found.items()}),
         )
+        with_trees = [name for name, method in study.config.restrictions.items() if method.uses_trees]
         of_forests = summary[summary["restriction"].isin(with_trees)]
         self.size_tables = [table for problem in self.problems for table in size_tables(problem, of_forests)]
         self.pastes = self._pastes()
@@ -67,6 +86,6 @@ class ForestResults:
 
     def write(self, folder: Path) -> None:
         for name, table in self.tables._asdict().items():
-            write_csv(folder / table_file(name), with_origin(self.study, table), self.notice)
+            write_csv(folder / table_file(name), with_origin(self.study, name, table), self.notice)
         for file, text in self.pastes.items():
             write_text(folder / file, text)

@@ -8,14 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood import __version__
+from mixedwood.evaluation.chance import FEWEST_SHUFFLES, SHUFFLES
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
 from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import latex_letters, latex_text
 from mixedwood.io.settings import Extraction, Recordings
 from mixedwood.io.sidecar import saved_extraction
 from mixedwood.report.descriptions import by_explanation, describe_method
+from mixedwood.report.design_notes import for_all_problems, how_held_out, how_judged, what_chance_is
 from mixedwood.report.selection_tables import OPTIMISTIC
 from mixedwood.report.wording import counted, in_words, studied_classes
+from mixedwood.strategies.base.method import Method
 from mixedwood.study.study import Study
 
 
@@ -68,15 +71,24 @@ def _recordings(data: Extraction) -> Iterator[Sentence]:
         yield Sentence(f"{'Further' if place else 'The'} features were {what}", one.references)
 
 
+def _compared(study: Study) -> dict[str, Method]:
+    return {name: method for methods in study.methods.values() for name, method in methods.items()}
+
+
 def _methods(study: Study) -> Iterator[Sentence]:
     for group in by_explanation(study.config.restrictions):
         names = in_words((f"{name} ({one.settings})" if one.settings else name for name, one in group.items()), 100)
         references = tuple(dict.fromkeys(key for one in group.values() for key in one.references))
         subject = f"The method {names} was" if len(group) == 1 else f"The methods {names} were each"
         yield Sentence(f"{subject} {next(iter(group.values())).explanation}", references)
-    if left_out := [name for name in study.config.restrictions if name not in study.methods]:
-        yield Sentence(f"The comparisons leave out {in_words(left_out)}, for want of the subject's own cases")
-    methods = study.methods.values()
+    if left_out := [
+        name for name in study.config.restrictions if any(name not in run for run in study.methods.values())
+    ]:
+        yield Sentence(
+            f"With whole subjects held out, the comparisons leave out {in_words(left_out)}, for want of "
+            "the subject's own cases"
+        )
+    methods = _compared(study).values()
     if any(describe_method(method).searches for method in methods):
         yield Sentence(
             "Donors are other subjects, and α is the weight of their forest's votes; a search chose both within each "
@@ -89,12 +101,23 @@ def _methods(study: Study) -> Iterator[Sentence]:
 
 
 def _statistics(study: Study) -> Iterator[Sentence]:
-    whose = "each subject's" if study.splitter.leaves_own_cases else "the cohort's"
+    for text in [*for_all_problems(study, how_judged), *for_all_problems(study, what_chance_is)]:
+        yield Sentence(text.removesuffix("."))
+    yield Sentence("Intervals are Student's, at 95% across subjects")
+    if study.config.permutations >= FEWEST_SHUFFLES:
+        test = "by the permutation test below"
+    else:
+        test = (
+            f"by scoring its predictions against {SHUFFLES} shuffles of the labels, in which runs, blocks and subjects "
+            "of one class moved whole, with the variance at least doubled since folds train on each other"
+        )
     yield Sentence(
-        "The error is the share of held-out cases that were misclassified, with Student's 95% interval across "
-        f"subjects, and chance is the error of always naming {whose} commonest class"
+        f"Each method was tested against chance {test}; the test was one-sided at the {LEVEL:.0%} level and corrected "
+        f"for the methods by step-down max-T, and with {FEWEST_SUBJECTS} subjects or more the interval also had to lie "
+        "below chance",
+        ("westfall1993",),
     )
-    if len(study.methods) == 1:
+    if len(_compared(study)) == 1:
         return
     yield Sentence(
         f"Methods were compared by two-sided paired sign-flip tests across subjects at the {LEVEL:.0%} level, "
@@ -102,7 +125,7 @@ def _statistics(study: Study) -> Iterator[Sentence]:
         ("westfall1993",),
     )
     yield Sentence("The p-values were then doubled, since subjects who lend each other data are not independent")
-    if len(study.config.forest_sizes) > 1 and any(method.uses_trees for method in study.methods.values()):
+    if len(study.config.forest_sizes) > 1 and any(method.uses_trees for method in _compared(study).values()):
         yield Sentence(
             "A method was compared at the largest forest size, unless the same test showed that it did better with "
             "fewer trees; it was then compared at its best size, and the correction covered all its sizes"
@@ -118,7 +141,7 @@ def _restrictions(study: Study) -> Iterator[Sentence]:
     if len(study.problems) > 1:
         problems = "; ".join(" vs ".join(classes) for classes in study.problems.values())
         yield Sentence(f"The classes to tell apart were {problems}")
-    yield Sentence(study.splitter.explanation.removesuffix(".") or f"One {study.splitter.name} was held out at a time")
+    yield from (Sentence(text.removesuffix(".")) for text in for_all_problems(study, how_held_out))
     yield from _methods(study)
     yield from _statistics(study)
     for analysis, _ in study.config.analyses:

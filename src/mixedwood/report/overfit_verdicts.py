@@ -1,13 +1,13 @@
 """Klaschka's question: does the search for donors overfit, is it worse with more trees, and what cures it?"""
 
-from itertools import combinations
 from typing import NamedTuple
 
 import pandas as pd
 
-from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN, Comparison, compare, estimate
+from mixedwood.evaluation.overfit import Symptom, extra_optimism, rise_in_error
+from mixedwood.evaluation.standing import Standing
+from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN
 from mixedwood.report.descriptions import describe_method
-from mixedwood.report.standing import Standing
 from mixedwood.report.verdicts import evidence, worsening
 from mixedwood.report.wording import in_words, percent, points
 
@@ -26,41 +26,7 @@ class OverfitVerdict(NamedTuple):
     cure: Answer
 
 
-def _excess_optimism(standing: Standing, searches: list[str], optimism: pd.DataFrame) -> pd.DataFrame:
-    """(subjects, searches). An own forest can be optimistic too, and that part is no fault of a search."""
-    own = standing.own_forest
-    known = optimism[[name for name in searches if name in optimism]]
-    return known.sub(optimism[own], axis=0) if own in optimism else known.iloc[:, :0]
-
-
-def _test_symptom(symptom: pd.DataFrame) -> dict[tuple[str, str | None], Comparison]:
-    """Each search against None, which is no symptom at all, and against each search in which it is larger."""
-    mildest_first = symptom.mean().sort_values(kind="stable").index
-    differences: dict[tuple[str, str | None], pd.Series] = {(name, None): symptom[name] for name in mildest_first}
-    for name, rival in combinations(mildest_first, 2):
-        differences[name, rival] = symptom[name] - symptom[rival]
-    return compare(differences)
-
-
-class _Symptom:
-    """One sign of overfit, from a number for each subject and search."""
-
-    def __init__(self, what: str, values: pd.DataFrame) -> None:
-        self.what, self.values, self.tests = what, values, _test_symptom(values)
-        self.worst_first = [str(name) for name in values.mean().sort_values(kind="stable").index[::-1]]
-        self.shown = [name for name in self.worst_first if self.tests[name, None].shows_loss]
-
-    def eased_by(self, worst: str) -> list[str]:
-        """The searches in which it is shown to be smaller."""
-        milder = self.worst_first[self.worst_first.index(worst) + 1 :]
-        return [name for name in milder if self.tests[name, worst].shows_gain]
-
-    def is_gone_in(self, name: str) -> bool:
-        """Failing to show a symptom does not show that it is gone. Its whole interval must be small."""
-        return estimate(self.values[name].to_numpy()).upper < NO_GAIN
-
-
-def _overfits(standing: Standing, optimism: _Symptom) -> Answer:
+def _overfits(standing: Standing, optimism: Symptom) -> Answer:
     if not optimism.worst_first:
         return Answer(CANNOT_TELL, "Add a restriction with the strategy individual, to set the searches against.")
     worst = (optimism.shown or optimism.worst_first)[0]
@@ -91,7 +57,7 @@ def _worse_with_trees(standing: Standing, searches: list[str], worsened: list[st
     return Answer(NOT_SHOWN, f"The least favourable change in error is that of {name}, {change}.")
 
 
-def _cure(standing: Standing, symptom: _Symptom, worst: str) -> Answer:
+def _cure(standing: Standing, symptom: Symptom, worst: str) -> Answer:
     if len(symptom.worst_first) == 1:
         return Answer(CANNOT_TELL, f"Add a restriction like {worst}, with fewer donors or a lower limit on α.")
     easing = sorted(symptom.eased_by(worst), key=standing.ranking.index)
@@ -105,38 +71,32 @@ def _cure(standing: Standing, symptom: _Symptom, worst: str) -> Answer:
     if standing.worsens(worst):
         errors += f" for {worst} at its best size"
     if standing.beats(worst, name):
-        grounds += f" The price is a higher error: {errors}."
+        grounds += f" The price is a higher {standing.metric.title}: {errors}."
     elif standing.beats(name, worst):
-        grounds += f" Its error is lower too: {errors}."
+        grounds += f" Its {standing.metric.title} is lower too: {errors}."
     else:
-        grounds += f" Its error is not shown to differ: {errors}."
+        grounds += f" Its {standing.metric.title} is not shown to differ: {errors}."
     if others := [other for other in easing if other != name]:
         grounds += f" It is also lessened by {in_words(others)}."
     short = f"{name} cures it" if cures else f"{name} lessens it"
     return Answer(f"{short}, at a price" if standing.beats(worst, name) else short, grounds)
 
 
-def _rise_in_error(standing: Standing, searches: list[str], size: int) -> _Symptom:
-    tables = {name: standing.by_size[name] for name in searches if size in standing.by_size[name]}
-    rises = pd.DataFrame({name: table[standing.largest] - table[size] for name, table in tables.items()})
-    return _Symptom(f"rise in error from {size:,} to {standing.largest:,} trees", rises)
-
-
 def overfit_verdict(standing: Standing, optimism: pd.DataFrame) -> OverfitVerdict | None:
-    """None if no method searches. `optimism`, (subjects, methods), is scaled as the errors' `contributions` are."""
+    """None if no method searches. `optimism`, (subjects, methods), is an `Assessment`'s."""
     searches = [name for name, method in standing.methods.items() if describe_method(method).searches]
     if not searches:
         return None
     if not standing.can_test:
-        grounds = f"The tests take {FEWEST_SUBJECTS} subjects, and this problem has {len(standing.cases)}."
+        grounds = f"The tests take {FEWEST_SUBJECTS} subjects, and this problem has {len(standing.weights)}."
         return OverfitVerdict(Answer(CANNOT_TELL, grounds), Answer(CANNOT_TELL, ""), Answer(CANNOT_TELL, ""))
 
-    excess = _Symptom("extra optimism", _excess_optimism(standing, searches, optimism))
+    excess = extra_optimism(standing, searches, optimism)
     worsened = [name for name in searches if standing.worsens(name)]
     worsened.sort(key=lambda name: standing.growth[name, standing.sizes[name]].difference, reverse=True)
     # An error that rises matters more than a flattering estimate.
     if worsened:
-        cure = _cure(standing, _rise_in_error(standing, searches, standing.sizes[worsened[0]]), worsened[0])
+        cure = _cure(standing, rise_in_error(standing, searches, standing.sizes[worsened[0]]), worsened[0])
     elif excess.shown:
         cure = _cure(standing, excess, excess.shown[0])
     else:

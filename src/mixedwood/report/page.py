@@ -1,6 +1,7 @@
 """The report: one page that needs no other file and runs no script."""
 
 import base64
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,9 +10,8 @@ import jinja2
 import yaml
 
 from mixedwood import __version__
-from mixedwood.evaluation.metrics import balanced_accuracy_of
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
-from mixedwood.report import wording
+from mixedwood.report import design_notes, wording
 from mixedwood.report.analyses import Shown
 from mixedwood.report.data_summary import data_sets
 from mixedwood.report.descriptions import by_explanation
@@ -65,14 +65,21 @@ def render(contents: Contents) -> str:
         "selection_title": partial(wording.selection_title, study),
         "protocol_title": wording.protocol_title,
         "reference_text": reference_text,
-        "balanced_accuracy": balanced_accuracy_of,
     }
     pages.globals |= contents._asdict()
     pages.globals |= {"percent_range": wording.percent_range, "points_range": wording.points_range}
+
+    def told(sentences_of: Callable) -> str:
+        return " ".join(design_notes.for_all_problems(study, sentences_of)) if study.problems else ""
+
     return pages.get_template("report.html").render(
         title=wording.study_title(study),
         problems=contents.forests.problems if contents.forests else [],
         studied=study.problems and what_was_studied(study),
+        how_held_out=told(design_notes.how_held_out),
+        how_judged=told(design_notes.how_judged),
+        what_chance_is=told(design_notes.what_chance_is),
+        splitters=[design.splitter for design in study.designs.values()],
         method_groups=by_explanation(study.config.restrictions),
         data_sets=data_sets(study),
         without_font=without_font(letters_of(study)),

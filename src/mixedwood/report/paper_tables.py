@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from mixedwood.report.problem_results import ProblemResults
-from mixedwood.report.wording import MISSING, counted, p_value, percent, points
+from mixedwood.report.wording import MISSING, counted, error_axis, p_value, percent, points
 
 SIZES_A_TABLE = 4
 
@@ -21,7 +21,7 @@ def _digits(share: float) -> str:
 
 
 def comparison_table(problem: ProblemResults) -> PaperTable:
-    standing, rows = problem.standing, []
+    standing, metric, rows = problem.standing, problem.metric, []
     for name in standing.ranking:
         error, lower, upper = standing.scores[name]
         test = standing.tests.get((name, standing.baseline))
@@ -29,14 +29,15 @@ def comparison_table(problem: ProblemResults) -> PaperTable:
         change = (points(test.difference), p_value(test.p_value)) if test else (MISSING, MISSING)
         rows.append((name, _digits(error), interval, *change))
 
-    title = f"Held-out error for {problem.title}, with its interval across {counted(len(standing.cases), 'subject')}."
+    subjects = counted(len(standing.weights), "subject")
+    title = f"Held-out {metric.title} for {problem.title}, with its interval across {subjects}."
     title += f" Chance is {percent(standing.chance)}."
     if any(method.uses_trees for method in standing.methods.values()):
         title += f" Forests have {standing.largest:,} trees."
     for name in filter(standing.worsens, standing.ranking):
         title += f" Those of {name} have {standing.sizes[name]:,}, the size at which it did best."
     title += f" Changes are in percentage points against {standing.baseline}; p is corrected for all pairs of methods."
-    return PaperTable(pd.DataFrame(rows, columns=["Method", "Error (%)", "95% interval", "Change", "p"]), title)
+    return PaperTable(pd.DataFrame(rows, columns=["Method", error_axis(metric), "95% interval", "Change", "p"]), title)
 
 
 def size_tables(problem: ProblemResults, summary: pd.DataFrame) -> Iterator[PaperTable]:
@@ -44,11 +45,11 @@ def size_tables(problem: ProblemResults, summary: pd.DataFrame) -> Iterator[Pape
     rows = summary[summary["problem"] == problem.name]
     if rows.empty:
         return
-    margins = rows["se"].map(lambda se: "" if pd.isna(se) else f" ± {_digits(2 * se)}")
-    cells = rows.assign(text=rows["mean_error"].map(_digits) + margins)
+    margins = rows["score_se"].map(lambda se: "" if pd.isna(se) else f" ± {_digits(2 * se)}")
+    cells = rows.assign(text=rows["score"].map(_digits) + margins)
     wide = cells.pivot_table("text", "restriction", "forest_size", "first", MISSING, sort=False).sort_index(axis=1)
     wide.columns = pd.Index([f"{size:,} trees" for size in wide.columns])
-    spread = ", mean ± 2 SE over seeds" if rows["se"].notna().any() else ""
+    spread = ", mean ± 2 SE over seeds" if rows["score_se"].notna().any() else ""
     for first in range(0, wide.shape[1], SIZES_A_TABLE):
         table = wide.iloc[:, first : first + SIZES_A_TABLE].reset_index(names="Method")
-        yield PaperTable(table, f"Held-out error (%) by forest size for {problem.title}{spread}.")
+        yield PaperTable(table, f"Held-out {problem.metric.title} (%) by forest size for {problem.title}{spread}.")

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mixedwood.data.segments import Segments
+from mixedwood.evaluation.bootstrap import accuracies
 from mixedwood.selection.options import DESCRIPTIONS
 from mixedwood.study.cells import SelectionCell
 from mixedwood.study.study import Study
 
-RESAMPLES = 2000
+COLUMNS = ["name", "protocol", "mean_accuracy", "se", "gain", "gain_lower", "gain_upper"]
+COLUMNS += ["class_1", "recall_1", "class_2", "recall_2", "seeds", "meaning", "simulated"]
 RESULT, OPTIMISTIC = "nested", "paper"  # of the protocols
 Runs = dict[tuple[str, str], list[dict[str, Any]]]  # by name and protocol, a cell for each seed
 
@@ -25,97 +25,17 @@ def read_runs(study: Study, cells: Mapping[SelectionCell, Path]) -> Runs:
     return runs
 
 
-def resample_counts(segments: Segments) -> np.ndarray:
-    """(1 + resamples, cases): the data as it is, then how often each bootstrap draws each case.
-
-    Groups are drawn whole, each from among the groups that have the same classes.
-    """
-    rng = np.random.default_rng(0)
-    is_second_class = segments.labels == segments.classes[1]
-    # The unit that is drawn is a group, or a case if there are no groups.
-    if len(segments.subjects):
-        _, unit_of_case = np.unique(segments.subjects, return_inverse=True)
-    else:
-        unit_of_case = np.arange(len(segments.labels))
-    has_first_class = np.bincount(unit_of_case, weights=~is_second_class) > 0
-    has_second_class = np.bincount(unit_of_case, weights=is_second_class) > 0
-    strata = [
-        has_second_class & ~has_first_class,
-        has_first_class & ~has_second_class,
-        has_first_class & has_second_class,
-    ]
-
-    n_units = len(has_first_class)
-    dtype = np.uint8 if n_units > 5000 else int  # to save memory on a large table
-    counts = np.ones((1 + RESAMPLES, n_units), dtype)
-    for in_stratum in strata:
-        members = np.flatnonzero(in_stratum)
-        if not len(members):
-            continue
-        for resample in counts[1:]:
-            drawn = rng.integers(len(members), size=len(members))
-            resample[members] = np.bincount(drawn, minlength=len(members))
-    return counts[:, unit_of_case]
-
-
-class Recalls(NamedTuple):
-    """Each class's recall: on the data as it is, and then on each bootstrap resample."""
-
-    first: np.ndarray  # (1 + resamples,)
-    second: np.ndarray
-
-    @classmethod
-    def of(cls, cells: list[dict[str, Any]], counts: np.ndarray) -> "Recalls":
-        cases = pd.concat(pd.DataFrame(cell["cases"]) for cell in cells)
-        mean_credit = cases.groupby(["label", "row"])["credit"].mean()  # over the seeds
-        recalls = []
-        for label in (0, 1):
-            credit = mean_credit.loc[label]
-            times_drawn = counts[:, credit.index]
-            # Unlike @, einsum does not first copy all the counts as floats.
-            total_credit = np.einsum("rc,c->r", times_drawn, credit.to_numpy())
-            with np.errstate(invalid="ignore"):  # with very few folds, a resample may miss every held-out case
-                recalls.append(total_credit / times_drawn.sum(axis=1))
-        return cls(*recalls)
-
-    @property
-    def accuracy(self) -> np.ndarray:
-        return (self.first + self.second) / 2
-
-
 def summarise_selection(study: Study, runs: Runs) -> pd.DataFrame:
     """A row for each table and protocol: its balanced accuracy and its gain over all features, with a 95% interval."""
-    names = {name for name, _ in runs}
-    counts = {name: resample_counts(study.selections[name]) for name in names}
-    recalls = {(name, protocol): Recalls.of(cells, counts[name]) for (name, protocol), cells in runs.items()}
     rows = []
-    for (name, protocol), recall in recalls.items():
+    for name in dict.fromkeys(name for name, _ in runs):
         segments = study.selections[name]
-        baseline = recalls.get((name, "all_features"))
-        if baseline is None or protocol == "all_features":
-            gain = np.full_like(recall.accuracy, np.nan)
-        else:
-            gain = recall.accuracy - baseline.accuracy
-        lower, upper = pd.Series(gain[1:]).quantile([0.025, 0.975])
-        rows.append(
-            {
-                "name": name,
-                "protocol": protocol,
-                "mean_accuracy": recall.accuracy[0],
-                "se": np.nanstd(recall.accuracy[1:], ddof=1),
-                "gain": gain[0],
-                "gain_lower": lower,
-                "gain_upper": upper,
-                "class_1": segments.classes[0],
-                "recall_1": recall.first[0],
-                "class_2": segments.classes[1],
-                "recall_2": recall.second[0],
-                "seeds": len(runs[name, protocol]),
-                "meaning": DESCRIPTIONS[protocol],
-                "simulated": segments.simulated,
-            }
-        )
-    return pd.DataFrame(rows)
+        cells = {protocol: some for (table, protocol), some in runs.items() if table == name}
+        for protocol, accuracy in accuracies(segments, cells).items():
+            classes = {"class_1": segments.classes[0], "class_2": segments.classes[1]}
+            about = {"seeds": len(cells[protocol]), "meaning": DESCRIPTIONS[protocol], "simulated": segments.simulated}
+            rows.append({"name": name, "protocol": protocol} | accuracy._asdict() | classes | about)
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def kept_features(study: Study, runs: Runs) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def _draw_pairs(figure: Plate, title: str, problem: ProblemResults) -> None:
     standing, findings = problem.standing, problem.subjects
     names = [standing.baseline, findings.challenger]
     x, y = (100 * findings.errors[name] for name in names)
-    labels = [f"Error of {shortened(name, 20)} (%)" for name in names]
+    labels = [f"{problem.metric.title.capitalize()} of {shortened(name, 20)} (%)" for name in names]
     axes = figure.add_panel(title, labels[0], labels[1], Margins(left=0.6, right=0.4))
     chance = 100 * standing.chance
     top = 1.08 * max(x.max(), y.max(), chance, 5)
@@ -50,7 +50,7 @@ def _draw_pairs(figure: Plate, title: str, problem: ProblemResults) -> None:
             is_worse,
             {"marker": "^", "color": COLOURS[1], "fillstyle": "none"},
         ),
-        "Nothing works": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
+        "Not shown to work": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
     }
     for label, (chosen, style) in kinds.items():
         if chosen.any():
@@ -71,7 +71,7 @@ def draw_paired_subjects(results: ForestResults) -> Plate:
 
 def _donor_shares(results: ForestResults, problem: ProblemResults, name: str) -> np.ndarray:
     """(recipients, donors): the share of the recipient's cases for which the donor was chosen."""
-    seeds, cases = results.totals.lending[problem.name, name, problem.size], problem.standing.cases.to_numpy()
+    seeds, cases = results.totals.lending[problem.name, name, problem.size], problem.cases.to_numpy()
     counts = np.zeros((len(cases), len(cases)))
     for recipients, donors, times in seeds:
         counts[recipients, donors] += times
@@ -95,7 +95,7 @@ def draw_donor_maps(results: ForestResults) -> Plate:
     figure = Plate(len(maps), note, panel_height=3)
     titles = lettered([f"{name}: {problem.title}" for problem, name in maps])
     for title, (problem, name) in zip(titles, maps, strict=True):
-        subjects = list(problem.standing.cases.index)
+        subjects = list(problem.cases.index)
         margin = tick_margin(subjects)
         shares = _donor_shares(results, problem, name)
         # In a large cohort, most donors have no tick.

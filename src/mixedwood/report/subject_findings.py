@@ -1,44 +1,49 @@
-"""The people behind a problem's overall error: for whom does nothing work, and whom does borrowing harm?"""
+"""The people behind a problem's overall error: for whom is nothing shown to work, and whom does borrowing harm?"""
 
 from typing import NamedTuple
 
 import pandas as pd
 
+from mixedwood.evaluation.assessment import Assessment
 from mixedwood.report.descriptions import describe_method
-from mixedwood.report.standing import Standing
 
 HARM = 0.05  # a subject is named if borrowing raises their error by this much
-LEAST_USE = 2 / 3  # of a subject's chance level: an error above that is of little use
 
 
 class SubjectFindings(NamedTuple):
+    """Every subject is in one of `served`, `unserved` and `untestable`."""
+
     challenger: str  # the main comparison sets it against the baseline
-    errors: pd.DataFrame  # (subjects, methods)
+    errors: pd.DataFrame  # (subjects, methods), for those for whom the metric has a meaning
     chance: pd.Series  # each subject's
-    unserved: list[str]  # nothing works for them; the worst first
-    unproven: int  # others with a low error, but too few cases or blocks to show that it beats chance
+    served: list[str]  # some method is shown to beat their chance level
+    unserved: list[str]  # none is; the worst first
+    untestable: list[str]  # even good predictions would not show it
     borrower: str | None  # the best method that borrows, if there is an own forest to set it against
     harmed: pd.Series  # by subject, the rise in error under the borrower; the largest first
 
 
-def find_subjects(standing: Standing, advised: str, chance_table: pd.DataFrame) -> SubjectFindings:
-    """`chance_table` has the problem's rows of tables/chance.csv."""
-    errors = pd.DataFrame({name: standing.subject_errors(name) for name in standing.methods})
+def find_subjects(assessment: Assessment, advised: str) -> SubjectFindings:
+    standing, chance_table, errors = assessment.standing, assessment.chance, assessment.subject_errors()
     challengers = [name for name in [advised, *standing.ranking] if name != standing.baseline]
 
     by_subject = chance_table.groupby("subject", sort=False)
-    chance = by_subject["chance"].first()
-    # Guessing is never wrong for a subject with one class, so no method could beat it.
-    not_shown = chance.index[~by_subject["above_chance"].any() & (chance > 0)]
-    share_of_chance = errors.loc[not_shown].min(axis=1) / chance[not_shown]
-    unserved = list(share_of_chance[share_of_chance > LEAST_USE].sort_values(ascending=False, kind="stable").index)
-    unproven = len(not_shown) - len(unserved)
+    chance, is_testable = by_subject["score_by_chance"].first(), by_subject["testable"].first()
+    is_served = by_subject["above_chance"].any()
+    not_shown = chance.index[is_testable & ~is_served]
+    gaps = (errors.loc[not_shown].min(axis=1) - chance[not_shown]).sort_values(ascending=False, kind="stable")
+    answers = list(chance.index[is_served]), list(gaps.index), list(chance.index[~is_testable])
 
     borrowers = [name for name in challengers if describe_method(standing.methods[name]).borrows]
     borrower, harmed = None, pd.Series(dtype=float)
     if borrowers and standing.own_forest:
         borrower = borrowers[0]
         rises = (errors[borrower] - errors[standing.own_forest]).round(12)
-        harmed = rises[rises >= HARM].sort_values(ascending=False, kind="stable")
+        # Where the own forest is at chance, there is nothing to harm.
+        has_own_skill = chance_table[chance_table["restriction"] == standing.own_forest].set_index("subject")[
+            "above_chance"
+        ]
+        has_skill = has_own_skill[rises.index] | standing.beats_chance(standing.own_forest)
+        harmed = rises[(rises >= HARM) & has_skill].sort_values(ascending=False, kind="stable")
     challenger = challengers[0] if challengers else standing.baseline
-    return SubjectFindings(challenger, errors, chance, unserved, unproven, borrower, harmed)
+    return SubjectFindings(challenger, errors, chance, *answers, borrower, harmed)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from mixedwood.evaluation.metrics import Metric
 from mixedwood.selection.options import DESCRIPTIONS
 from mixedwood.study.study import Study
 
@@ -91,4 +92,9 @@ def source_of(study: Study) -> str:
 
 def caption(study: Study) -> str:
     """What every table and figure must say about its numbers."""
-    return f"{source_of(study)}. One {study.splitter.name} held out at a time."
+    held_out = dict.fromkeys(design.splitter.name for design in study.designs.values())
+    return f"{source_of(study)}. Held out by {in_words(held_out, last='or')}."
+
+
+def error_axis(metric: Metric) -> str:
+    return f"{metric.title.capitalize()} (%)"

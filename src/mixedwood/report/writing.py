@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from mixedwood.evaluation.analyses.permutation import Permutation
 from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
 from mixedwood.report import figures, page, selection_figures
-from mixedwood.report.analyses import show_analyses
+from mixedwood.report.analyses import Shown, read_analyses, show_analysis
 from mixedwood.report.data_files import draw_spectra
 from mixedwood.report.forest_figures import forest_figures
 from mixedwood.report.forest_tables import ForestResults, with_origin
@@ -52,11 +53,13 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
     forest_cells = {cell: path for cell, path in cells.items() if isinstance(cell, ForestCell)}
     analysis_cells = {cell: path for cell, path in cells.items() if isinstance(cell, AnalysisCell)}
     runs = read_runs(study, {cell: path for cell, path in cells.items() if isinstance(cell, SelectionCell)})
+    analysed = read_analyses(study, analysis_cells)
     forests, selection = None, None
+    analyses: dict[str, Shown] = {}
     drawn: dict[str, figures.Plate] = {}
     with figures.style_for(study):
         if forest_cells:
-            forests = ForestResults(study, forest_cells, notice)
+            forests = ForestResults(study, forest_cells, notice, analysed.get(Permutation.name, {}))
             forests.write(folder)
             drawn |= forest_figures(forests)
             drawn |= SubjectFigures(draw_paired_subjects(forests), draw_donor_maps(forests))._asdict()
@@ -67,9 +70,13 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
             sizes = selection_figures.draw_sizes(study, runs, notice)
             rounds = selection_figures.draw_rounds(study, runs, notice)
             drawn |= SelectionFigures(sizes, rounds)._asdict()
-        analyses = show_analyses(study, analysis_cells, notice)
-        for name, shown in analyses.items():
-            write_csv(folder / table_file(name), with_origin(study, shown.table), notice)
+        problems = {problem.name: problem for problem in forests.problems} if forests else {}
+        for name, results in analysed.items():
+            # An analysis is read against its problem's main results, which a partial report may still lack.
+            if not (results := {problem: results[problem] for problem in problems if problem in results}):
+                continue
+            analyses[name] = shown = show_analysis(name, study, results, problems, notice)
+            write_csv(folder / table_file(name), with_origin(study, name, shown.table), notice)
             if shown.figure:
                 drawn[name] = shown.figure
         pictures = {name: figures.finish(figure) for name, figure in drawn.items()}

@@ -81,7 +81,7 @@ class Mixing(ForestMethod):
         return AlphaGrid(step.numerator * np.arange(1, most // step + 1), step.denominator)
 
     def mix(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Mix]:
-        return search(task, own_forests, self.propose, self.alphas())
+        return search(task, own_forests, self.truths(task, own_forests), self.propose, self.alphas())
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         searching = search_effort(cohort, len(splits), self.propose, self.alphas(), self.needs_scores)

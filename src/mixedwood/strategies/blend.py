@@ -22,7 +22,7 @@ from mixedwood.forest.task import Task
 from mixedwood.kernel.aligning import Scale, align, scale_of
 from mixedwood.kernel.ranks import Ranked, rank_features
 from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.forest_method import ForestMethod, Mix, truth_by_subject
+from mixedwood.strategies.base.forest_method import ForestMethod, Mix, Truth
 from mixedwood.strategies.base.method import Choice, Model
 
 ALPHAS = np.arange(11) / 10
@@ -126,6 +126,7 @@ class _Donors(NamedTuple):
     forests: dict[ForestId, int]  # with their weights
     votes: np.ndarray  # (classes, the subject's cases) their weighted sum
     favourites: Group  # the donors who got at least an even share
+    class_shares: np.ndarray  # (classes,) of their training cases, weighted as their votes are
 
 
 def _weigh_donors(task: Task, alignment: _Alignment, single_votes: np.ndarray, pooled_votes: np.ndarray) -> _Donors:
@@ -141,10 +142,12 @@ def _weigh_donors(task: Task, alignment: _Alignment, single_votes: np.ndarray, p
     pooled = _pooled_forest(task, alignment.subject)
     forests[pooled] = forests.get(pooled, 0) + int(parts.sum())
     votes = np.einsum("s,skc->kc", parts, single_votes[others]) + parts.sum() * pooled_votes
-    return _Donors(forests, votes, tuple(others[parts >= parts.mean()].tolist()))
+    of_pooled = cohort.class_counts[others[others % TEAMS != alignment.subject % TEAMS]].sum(axis=0)
+    shares = parts @ (cohort.class_counts / cohort.sizes[:, None])[others] / parts.sum() + of_pooled / of_pooled.sum()
+    return _Donors(forests, votes, tuple(others[parts >= parts.mean()].tolist()), shares / 2)
 
 
-def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, labels: np.ndarray, tie_order: np.ndarray) -> Mix:
+def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, truth: Truth) -> Mix:
     out_of_bag, held_out_votes = own.votes()
     voters = out_of_bag.sum(axis=0)
     is_counted = voters > 0
@@ -152,19 +155,24 @@ def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, labels: np.ndarr
     donor_shares = donors.votes / donors.votes[:, 0].sum()
 
     # The mixture is own + α step, so its Brier score, less that of the own forest, is a parabola in α.
-    miss = own_shares - _one_hot(labels, len(own_shares))
+    miss = own_shares - _one_hot(truth.labels, len(own_shares))
     step = (donor_shares - own_shares) * is_counted
     brier_scores = ALPHAS * (2 * (miss * step).sum() + ALPHAS * (step * step).sum())
     donor_share = round((_weights(brier_scores) * ALPHAS).sum() * ALPHA_PARTS)
     alpha = donor_share / ALPHA_PARTS
 
+    if truth.is_balanced:
+        truth = truth.with_donors(donors.class_shares)
+    of_own, of_donors = truth.class_weights[:, :, None]
     # The tie order is scaled far below any real difference of shares.
-    predicted = (own_shares + alpha * step + 1e-13 * tie_order).argmax(axis=0)
-    inner_errors = int(np.count_nonzero((predicted != labels) & is_counted))
+    mixed = (1 - alpha) * of_own * own_shares + alpha * of_donors * donor_shares + 1e-13 * truth.tie_order
+    inner_errors = int(truth.costs @ ((mixed.argmax(axis=0) != truth.labels) & is_counted))
     named_donors = donors.favourites if donor_share else ()
-    choice = Choice(named_donors, alpha, inner_errors, int(np.count_nonzero(is_counted)), ties=1)
+    choice = Choice(named_donors, alpha, inner_errors, int(truth.costs @ is_counted), ties=1)
     donor_votes = donors.votes[:, own.split.held_out]
-    return Mix(choice, ALPHA_PARTS - donor_share, donor_share, donors.forests, held_out_votes, donor_votes, scale)
+    return Mix(
+        choice, ALPHA_PARTS - donor_share, donor_share, donors.forests, held_out_votes, donor_votes, truth, scale
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,12 +191,11 @@ class Blend(ForestMethod):
         if len(task.cohort.subjects) == 1:
             return super().mix(task, own_forests)
         alignments = list(_alignments(task.cohort, [own.split for own in own_forests]))
-        truth, mixes = truth_by_subject(task), {}
+        truths, mixes = self.truths(task, own_forests), {}
         for alignment, votes in zip(alignments, _poll_donors(task, alignments), strict=True):
             donors = _weigh_donors(task, alignment, *votes)
             for position in alignment.splits:
-                own = own_forests[position]
-                mixes[position] = _weigh_alpha(own, donors, alignment.scale, *truth[alignment.subject])
+                mixes[position] = _weigh_alpha(own_forests[position], donors, alignment.scale, truths[position])
         return [mixes[position] for position in range(len(own_forests))]
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort
+from mixedwood.data.cohort import Cohort, class_weights
 from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
 from mixedwood.errors import InputError, check_known
@@ -23,6 +23,10 @@ from mixedwood.parallel.workers import Workers, serial
 from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction
 from mixedwood.strategies.base.sharing import share_splits
 from mixedwood.strategies.base.wrapper import Wrapper
+from mixedwood.strategies.gaussian.linear import softmax
+
+# The parameters by which scikit-learn's classifiers, and imbalanced-learn's samplers, weigh the classes.
+WEIGHS_CLASSES = re.compile("(class_weight|priors|class_prior|sampling_strategy)$")
 
 
 @contextmanager
@@ -75,12 +79,24 @@ class _Factory(NamedTuple):
         return found
 
 
+def _balance(classifier: Any, counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Make every class count alike, unless the user has weighed them. Gives any weights for its probabilities."""
+    settings = {name: value for name, value in classifier.get_params().items() if WEIGHS_CLASSES.search(name)}
+    if any(value is not None for value in settings.values()):
+        return {}
+    if hasattr(classifier, "predict_proba"):
+        return {"class_weights": class_weights(counts)}
+    classifier.set_params(**{name: "balanced" for name in settings if name.endswith("class_weight")})
+    return {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class _ScikitLearn(Method):
     """A new clone of the user's classifier for each split."""
 
     factory: _Factory
     fit_to: FitTo
+    version = 2
 
     def _fit(self, cohort: Cohort, cases: np.ndarray) -> Model:
         from sklearn.base import clone
@@ -96,8 +112,10 @@ class _ScikitLearn(Method):
             name for name, value in classifier.get_params().items() if name.endswith("random_state") and value is None
         ]
         classifier.set_params(**dict.fromkeys(unseeded, 0))
-        classifier.fit(cohort.features[cases], classes[labels])
-        return Model({"classes": classes}, estimator=classifier)
+        arrays = {"classes": classes}
+        if cohort.balanced:
+            arrays |= _balance(classifier, np.bincount(labels, minlength=len(classes)))
+        return Model(arrays, estimator=classifier.fit(cohort.features[cases], classes[labels]))
 
     def _fit_some(self, cohort: Cohort, splits: list[Split]) -> Iterator[Model]:
         for split in splits:
@@ -123,10 +141,18 @@ class _ScikitLearn(Method):
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
         classes, classifier = model.arrays["classes"], model.estimator
         is_predicted = np.asarray(classifier.predict(features))[:, None] == classes
-        if not hasattr(classifier, "predict_proba"):
+        known = np.asarray(getattr(classifier, "classes_", []))[:, None] == classes
+        if hasattr(classifier, "predict_proba"):
+            probabilities = classifier.predict_proba(features) @ known * model.arrays.get("class_weights", 1)
+            # A tie goes the way that the classifier would have it. Tiny probabilities keep their order, for the AUC.
+            return probabilities * (1 + 1e-12 * is_predicted)
+        margins = classifier.decision_function(features) if hasattr(classifier, "decision_function") else None
+        if margins is not None and margins.ndim == 1:
+            margins = np.column_stack([-margins, margins])
+        if margins is None or margins.shape[1] != len(known):
             return is_predicted.astype(float)
-        probabilities = classifier.predict_proba(features) @ (np.asarray(classifier.classes_)[:, None] == classes)
-        return probabilities + 1e-12 * is_predicted  # so that a tie goes the way that the classifier would have it
+        # Margins are no probabilities, so they only put the cases in order.
+        return is_predicted + 1e-6 * softmax(margins) @ known
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         """Nothing is known of the classifier, so this allows for a slow one."""
@@ -138,7 +164,6 @@ class Custom(Wrapper):
     """Its options are `factory`, for a classifier `fit_to`, and the factory's own arguments."""
 
     name = "custom"
-    version = 1
 
     def __init__(self, factory: _Factory, fit_to: str | None) -> None:
         made = factory.make()
@@ -186,6 +211,10 @@ class Custom(Wrapper):
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         with _blaming(self.factory.reference):
             return super().fit(task, splits)
+
+    def fit_newcomer(self, task: Task) -> Model | None:
+        with _blaming(self.factory.reference):
+            return super().fit_newcomer(task)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         with _blaming(self.factory.reference):

@@ -9,12 +9,17 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.arrays import Arrays, from_arrays, to_arrays
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Model
 from mixedwood.strategies.base.split_by_split import SplitBySplit
 from mixedwood.strategies.gaussian.linear import LinearModel, adapt
-from mixedwood.strategies.gaussian.prior import fit_prior
+from mixedwood.strategies.gaussian.prior import Prior, fit_prior
 from mixedwood.strategies.gaussian.teams import Cases, outsiders, pooling_effort, team_of
+
+
+def _prior_from(cohort: Cohort, positions: np.ndarray) -> Prior:
+    cases = Cases.of(cohort, positions)
+    return fit_prior(cohort, cases, cases.screened())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +36,7 @@ class Hierarchical(SplitBySplit):
     title = "partial pooling"
     explanation = "linear discriminants whose class means and covariance are drawn towards those of the other subjects"
     references = ("ledoit2004",)
-    version = 1
+    version = 2
     needs_own_cases = False
 
     def team_of(self, subject: int) -> int:
@@ -39,23 +44,24 @@ class Hierarchical(SplitBySplit):
 
     def learn_for_team(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
         others = outsiders(cohort, splits[0].subject)
-        shared_prior = fit_prior(*Cases.of(cohort, others), len(cohort.classes)) if len(others) else None
+        shared_prior = _prior_from(cohort, others) if len(others) else None
         for split in splits:
-            own = Cases.of(cohort, split.training_cases(cohort))
+            cases = split.training_cases(cohort)
+            own = Cases.of(cohort, cases)
             # With nobody else, the prior is the subject's own, and the model is a shrinkage LDA.
-            prior = shared_prior or fit_prior(*own, len(cohort.classes))
-            yield to_arrays(adapt(prior, own.features, own.labels, own.blocks))
+            prior = shared_prior or _prior_from(cohort, cases)
+            yield adapt(prior, own.features, own.labels, own.blocks).arrays()
 
     def learn(self, cohort: Cohort, split: Split) -> Arrays:
         return next(self.learn_for_team(cohort, [split]))
 
     def fit_newcomer(self, task: Task) -> Model:
         cohort = task.cohort
-        prior = fit_prior(*Cases.of(cohort, cohort.cases(cohort.everyone)), len(cohort.classes))
-        return Model(to_arrays(adapt(prior, cohort.features[:0], cohort.labels[:0], None)))
+        prior = _prior_from(cohort, cohort.cases(cohort.everyone))
+        return Model(adapt(prior, cohort.features[:0], cohort.labels[:0], None).arrays())
 
     def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
-        return from_arrays(LinearModel, arrays).probabilities(features)
+        return LinearModel.from_arrays(arrays).probabilities(features)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         return pooling_effort(cohort, splits)

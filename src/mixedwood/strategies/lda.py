@@ -8,6 +8,7 @@ from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.baseline import Baseline, linear_arrays
 from mixedwood.strategies.gaussian.covariance import shrunken_covariance, within_scales
 from mixedwood.strategies.gaussian.groups import group_means
+from mixedwood.strategies.gaussian.shares import class_shares
 
 WIDEST_DENSE = 500  # scikit-learn's LDA holds several features × features matrices
 FEWEST_CASES = 3  # of a class; with fewer, scikit-learn's LDA fails or does not shrink
@@ -30,12 +31,16 @@ class Lda(Baseline):
     title = "linear discriminants"
     explanation = "linear discriminant analysis with a shrunken covariance, fitted to the subject's own cases"
     references = ("ledoit2004", "pedregosa2011")
-    version = 1
+    version = 2
 
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         if values.shape[1] > WIDEST_DENSE or np.bincount(labels).min() < FEWEST_CASES:
             return _low_rank_lda(values, labels, shares)
-        classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=shares)
-        return linear_arrays(classifier.fit(values, labels))
+        # Priors also weigh the classes' covariances, and that of a rare class is the less sure. So it is fitted by how
+        # common the classes are, and only its decision is moved to `shares`.
+        priors = class_shares(np.bincount(labels))
+        classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto", priors=priors)
+        arrays = linear_arrays(classifier.fit(values, labels))
+        return arrays | {"offsets": arrays["offsets"] + np.log(shares / priors)}

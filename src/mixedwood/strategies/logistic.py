@@ -14,7 +14,7 @@ class Logistic(Baseline):
     title = "logistic regression"
     explanation = "logistic regression with a ridge penalty, fitted to the subject's own cases"
     references = ("pedregosa2011",)
-    version = 1
+    version = 2
 
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
         from sklearn.linear_model import LogisticRegression

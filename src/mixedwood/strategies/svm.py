@@ -35,7 +35,7 @@ class Svm(Baseline):
     title = "support vector machine"
     explanation = "a support vector machine with a Gaussian kernel, fitted to the subject's own cases"
     references = ("cortes1995", "pedregosa2011")
-    version = 1
+    version = 2
 
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
         from sklearn.svm import SVC

@@ -10,10 +10,10 @@ from mixedwood.data.matrices import find_matrices
 from mixedwood.data.splits import Split
 from mixedwood.errors import InputError
 from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.arrays import Arrays, from_arrays, to_arrays
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.split_by_split import SplitBySplit
 from mixedwood.strategies.gaussian.linear import softmax
-from mixedwood.strategies.gaussian.shares import class_shares
+from mixedwood.strategies.gaussian.shares import decision_shares
 from mixedwood.strategies.gaussian.tangent_space import TangentModel, tangent_effort
 
 
@@ -25,7 +25,7 @@ class Tangent(SplitBySplit):
     title = "tangent space"
     explanation = "logistic regression on the subject's own covariance matrices, in the tangent space at their mean"
     references = ("barachant2012",)
-    version = 1
+    version = 2
 
     def check_features(self, names: Sequence[str]) -> None:
         if not find_matrices(names).size:
@@ -42,14 +42,14 @@ class Tangent(SplitBySplit):
         if not len(cases):
             return {"shares": shares}
         present, counts = np.unique(cohort.labels[cases], return_counts=True)
-        shares[present] = class_shares(counts, np.full(len(counts), 1 / len(counts)))
-        return {"shares": shares} | to_arrays(TangentModel.of(cohort, cases))
+        shares[present] = decision_shares(counts, cohort.balanced)
+        return {"shares": shares} | TangentModel.of(cohort, cases).arrays()
 
     def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
         shares = arrays["shares"]
         if not shares.any():  # with no cases, it guesses
             return np.ones((len(features), len(shares)))
-        evidence = from_arrays(TangentModel, arrays).evidence(features)
+        evidence = TangentModel.from_arrays(arrays).evidence(features)
         votes, is_present = np.zeros_like(evidence), shares > 0
         votes[:, is_present] = softmax(evidence[:, is_present] + np.log(shares[is_present]))
         return votes

@@ -20,18 +20,17 @@ def _count_lending(cohort: Cohort, outcome: Outcome) -> np.ndarray:
     return lending
 
 
-def _means_of_choices(outcome: Outcome, error: float, lending: np.ndarray) -> dict[str, Any]:
+def _means_of_choices(cohort: Cohort, outcome: Outcome, lending: np.ndarray) -> dict[str, Any]:
     """Each case takes the choice of the split that holds it out. A method that chooses nothing has none of these."""
     means = dict.fromkeys(["inner_error", "optimism", "alpha", "donors", "tied"])
     choices = [choice for choice in outcome.choices if choice]
     if not choices:
         return means
     held_out = [len(split.held_out) for split in outcome.splits]
-    inner_errors = np.array([choice.inner_error for choice in choices])[outcome.fold]
-    inner_errors = inner_errors[~np.isnan(inner_errors)]
-    if len(inner_errors):
-        means["inner_error"] = inner_errors.mean()
-        means["optimism"] = error - inner_errors.mean()
+    inner_errors, weights = outcome.inner_errors, cohort.case_weights[outcome.case]
+    if (is_known := ~np.isnan(inner_errors)).any():
+        means["inner_error"] = inner_error = np.average(inner_errors[is_known], weights=weights[is_known])
+        means["optimism"] = np.average(outcome.predicted != cohort.labels[outcome.case], weights=weights) - inner_error
     means["alpha"] = np.average([choice.alpha for choice in choices], weights=held_out)
     means["donors"] = lending.sum() / sum(held_out)
     means["tied"] = np.average([choice.ties > 1 for choice in choices], weights=held_out)
@@ -44,8 +43,8 @@ def _totals(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
     lending = _count_lending(cohort, outcome)
     recipients, donors = lending.nonzero()
     [confusion] = count_confusions(labels, outcome.predicted, len(cohort.classes), group=np.zeros_like(labels))
-    brier = ((outcome.votes - one_hot[labels]) ** 2).sum(axis=1).mean()
-    means = {"brier": brier, **_means_of_choices(outcome, error, lending)}
+    brier = np.average(((outcome.votes - one_hot[labels]) ** 2).sum(axis=1), weights=cohort.case_weights[outcome.case])
+    means = {"brier": brier, **_means_of_choices(cohort, outcome, lending)}
     return {
         "error": error,
         **{name: None if mean is None else round(float(mean), 8) for name, mean in means.items()},
@@ -75,6 +74,6 @@ def describe(cohort: Cohort, outcome: Outcome) -> dict[str, dict[str, Any]]:
             "fold": outcome.fold.tolist(),
             "label": labels.tolist(),
             "predicted": outcome.predicted.tolist(),
-            "votes": outcome.votes.round(4).tolist(),
+            "votes": outcome.votes.tolist(),
         },
     }

@@ -32,9 +32,13 @@ from mixedwood.study.cells import FORMAT, cell_key
 from mixedwood.study.job_log import announce_cell, sign_off
 
 
+def _cohort_of(segments: Segments, recipe: dict) -> Cohort:
+    return Cohort.of(segments, recipe["classes"], recipe.get("balanced", False))
+
+
 def analysis_results(segments: Segments, recipe: dict, workers: Workers, seed: int) -> dict:
     analysis = ANALYSES[recipe["analysis"]["name"]](**recipe["analysis"]["settings"])
-    task = Task(Cohort.of(segments, recipe["classes"]), recipe["forest_size"], seed, workers)
+    task = Task(_cohort_of(segments, recipe), recipe["forest_size"], seed, workers)
     method, splitter = method_of(recipe["restriction"]), SPLITTERS[recipe["hold_out"]]()
     return {"analysis": analysis.run(task, method, splitter)}
 
@@ -97,9 +101,9 @@ class CellMaker:
         self._belongs_to: list = []
 
     def _forest_results(self, segments: Segments, recipe: dict, forest_size: int, seed: int) -> dict:
-        belongs_to = [recipe["classes"], recipe["hold_out"]]
+        belongs_to = [recipe["classes"], recipe["hold_out"], recipe.get("balanced")]
         if self._task is None or belongs_to != self._belongs_to:
-            cohort = Cohort.of(segments, recipe["classes"])
+            cohort = _cohort_of(segments, recipe)
             self._task = Task(cohort, forest_size, seed, self.workers, self.new_forests(cohort))
             self._splits, self._belongs_to = SPLITTERS[recipe["hold_out"]]().splits(cohort), belongs_to
         self._task = self._task.at(forest_size, seed)

@@ -22,6 +22,7 @@ from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.analyses.calibration import Calibration
 from mixedwood.evaluation.analyses.importance import Importance
 from mixedwood.evaluation.analyses.permutation import Permutation
+from mixedwood.evaluation.metrics import METRICS
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.features.settling import check_settings
 from mixedwood.io.settings import Recordings, SelectionTable, Table
@@ -81,6 +82,7 @@ Restriction = Annotated[
     PlainSerializer(lambda method: method.options()),
 ]
 HoldOut: Any = Literal[tuple(SPLITTERS)]
+MetricName: Any = Literal[tuple(METRICS)]
 
 
 def _make_data(content: object) -> Table | Recordings:
@@ -121,6 +123,7 @@ class Figure(Section):
 class Config(Section):
     data: Annotated[Table | Recordings, BeforeValidator(_make_data)] | None = None
     hold_out: HoldOut | None = None
+    metric: MetricName | None = None
     problems: Named[Annotated[list[Text], Field(min_length=2), Distinct]] = {}
     forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct] = []
     seeds: Seeds = [1]
@@ -139,7 +142,16 @@ class Config(Section):
     @model_validator(mode="after")
     def _has_a_whole_grid(self) -> Self:
         given = self.model_fields_set
-        keys_of_a_grid = {"data", "hold_out", "problems", "forest_sizes", "restrictions", "figures", "baseline"}
+        keys_of_a_grid = {
+            "data",
+            "hold_out",
+            "metric",
+            "problems",
+            "forest_sizes",
+            "restrictions",
+            "figures",
+            "baseline",
+        }
         has_grid = not self.selection or bool(given & keys_of_a_grid or self.analyses)
         for key in ("forest_sizes", "seeds", "restrictions"):
             if has_grid and key not in given:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.copies import find_originals
 from mixedwood.data.segments import Segments
-from mixedwood.errors import InputError, listing
+from mixedwood.errors import InputError, listing, naming
 from mixedwood.features.jobs import extraction_settings, read_recordings, recording_jobs
 from mixedwood.io.settings import Recordings, Table
-from mixedwood.io.sidecar import read_sidecar, sidecar_of
+from mixedwood.io.sidecar import sidecar_of, with_sidecar
+from mixedwood.io.tables.counters import refuse_positions
 from mixedwood.simulate import simulate_cohort, simulate_selection
 from mixedwood.study.cells import FOREST_DATA, selection_dataset
 from mixedwood.study.config import Config, Selection
@@ -59,7 +61,7 @@ def all_datasets(config: Config, inputs: Inputs) -> dict[str, Segments]:
 def _read_table(data: Table, named_classes: set[str]) -> Segments:
     from mixedwood.io.tables.reading import read_table
 
-    return replace(read_table(data, named_classes), extraction=json.dumps(read_sidecar(data.table)))
+    return with_sidecar(read_table(data, named_classes), data.table)
 
 
 def read_selection_data(name: str, selection: Selection) -> Segments:
@@ -73,7 +75,15 @@ def read_selection_data(name: str, selection: Selection) -> Segments:
         raise InputError(
             f"selection.{name}: boosting needs two classes, and {selection.table} has {listing(segments.classes)}."
         )
+    with naming(f"selection.{name}"):
+        refuse_positions(segments, "List it under `ignore`.")
     units = segments.subjects if len(segments.subjects) else np.arange(len(segments.labels))
+    originals = find_originals(segments.features)
+    if len(copies := np.flatnonzero(units != units[originals])):
+        raise InputError(
+            f"selection.{name}: cases {originals[copies[0]] + 1} and {copies[0] + 1} have identical features, so "
+            "holding out one would leave the other to learn from. Remove the copies, or give them one `group`."
+        )
     for label in segments.classes:
         if len(set(units[segments.labels == label])) < 2:
             what = "group" if selection.group else "case"

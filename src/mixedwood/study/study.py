@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import asdict
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -14,16 +15,18 @@ import numpy as np
 from mixedwood import __version__
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
-from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
 from mixedwood.errors import InputError, check_known, naming
 from mixedwood.evaluation.analyses import Analysis
-from mixedwood.evaluation.splitters import choose_splitter
+from mixedwood.evaluation.cross_validation import effort_of
+from mixedwood.evaluation.design import Design
 from mixedwood.io.files import checksum, is_one_of, write_text
 from mixedwood.io.segments_file import load_segments, save_segments
+from mixedwood.io.tables.counters import refuse_positions
 from mixedwood.parallel.effort import Effort
 from mixedwood.selection.costs import selection_effort
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
+from mixedwood.strategies.base.method import Method
 from mixedwood.study.cells import (
     FOREST_DATA,
     AnalysisCell,
@@ -53,8 +56,10 @@ class Study:
         By `cell.recipe`, all that a cell's numbers depend on but for its forest size and seed.
     problems : dict
         Each problem's classes. It is empty in a study of feature selection alone.
+    designs : dict
+        By problem, what is held out and by what it is judged.
     methods : dict
-        The restrictions that can be run under the study's `splitter`. `notes` tells of any others.
+        By problem, the restrictions that can be run under its splitter. `notes` tells of any others.
     """
 
     def __init__(self, config: Config, inputs: Inputs | None = None) -> None:
@@ -63,11 +68,12 @@ class Study:
         self.datasets = all_datasets(config, self.inputs)
         self.recipes: dict[str, dict[str, Any]] = {}
         self.problems: dict[str, list[str]] = {}
+        self.designs: dict[str, Design] = {}
+        self.methods: dict[str, dict[str, Method]] = {}
         self.selections: dict[str, Segments] = {}
         self.cells: list[Cell] = []
         self.notes: list[str] = []
         self._analyses: dict[str, Analysis] = {}
-        self._splits: dict[str, list[Split]] = {}
         self._efforts: dict[str, Effort] = {}
         if config.restrictions:
             self._add_restrictions()
@@ -84,57 +90,65 @@ class Study:
         config = self.config
         self.segments = self.datasets[FOREST_DATA]
         self.problems = config.problems or {"all": self.segments.classes}
-        self.splitter = choose_splitter(config.hold_out, has_blocks=len(self.segments.blocks) > 0)
-        self._choose_methods()
-        axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(self.methods)]
+        axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(config.restrictions)]
         analysis_seeds = sum(len(seeds) for _, seeds in config.analyses)
         count = prod(map(len, axes)) + analysis_seeds * len(self.problems) * len(config.restrictions)
         if count > MAX_CELLS:
             raise InputError(f"The grid has {count:,} cells; the limit is {MAX_CELLS:,}.")
         self._check_restrictions()
-        self.grid = [ForestCell(*place) for place in product(*axes)]
+        for problem in self.problems:
+            self._design(problem)
+        places = (ForestCell(*place) for place in product(*axes))
+        self.grid = [place for place in places if place.restriction in self.methods[place.problem]]
         self.cells += dict.fromkeys(map(self.cell_for, self.grid))
         for problem, name in product(self.problems, config.restrictions):
             self._add_method_recipe(ForestCell(problem, 0, 0, name))
         for analysis, seeds in config.analyses:
             self._add_analysis(analysis, seeds)
 
-    def _choose_methods(self) -> None:
-        """Those that can work with what the splitter leaves them."""
-        restrictions = self.config.restrictions
-        self.methods = {name: method for name, method in restrictions.items() if self.splitter.suits(method)}
-        left_out = [name for name in restrictions if name not in self.methods]
-        if not self.methods or self.config.baseline in left_out:
-            raise InputError(self.splitter.why_unsuited(left_out))
-        if left_out:
-            self.notes.append(f"Left out of the errors and comparisons. {self.splitter.why_unsuited(left_out)}")
+    def _design(self, problem: str) -> None:
+        """Settle what is held out and judged by, and which methods can work with what that leaves them."""
+        config, restrictions = self.config, self.config.restrictions
+        with naming(f"problems.{problem}") if len(self.problems) > 1 else nullcontext():
+            design = Design.choose(Cohort.of(self.segments, self.problems[problem]), config.hold_out, config.metric)
+            methods = {name: method for name, method in restrictions.items() if design.splitter.suits(method)}
+            left_out = [name for name in restrictions if name not in methods]
+            if not methods or config.baseline in left_out:
+                raise InputError(design.why_unsuited(left_out))
+        self.designs[problem], self.methods[problem] = design, methods
+        if (
+            left_out
+            and (note := f"Left out of the errors and comparisons. {design.why_unsuited(left_out)}") not in self.notes
+        ):
+            self.notes.append(note)
 
     def _add_method_recipe(self, cell: ForestCell | AnalysisCell, **further: Any) -> None:
         method = self.config.restrictions[cell.restriction]
         settings = {
             "classes": self.problems[cell.problem],
-            "hold_out": self.splitter.name,
+            **self.designs[cell.problem].settings,
             "restriction": method.options(),
         }
         self._add_recipe(cell, method.version, **settings, **further)
 
     def _add_analysis(self, analysis: Analysis, seeds: list[int]) -> None:
         self._analyses[analysis.name] = analysis
-        about = {"name": analysis.name, "version": analysis.version, "settings": asdict(analysis)}
-        methods = self.config.restrictions if analysis.gives_own_cases else self.methods
-        for problem in self.problems:
+        for problem, design in self.designs.items():
             with naming(analysis.name):
-                analysis.check(self.cohort(problem), self.splitter)
+                analysis.check(design.cohort, design.splitter)
+            settings = asdict(replace(analysis, metric=design.metric.name))
+            about = {"name": analysis.name, "version": analysis.version, "settings": settings}
+            methods = self.config.restrictions if analysis.gives_own_cases else self.methods[problem]
             for name, method in methods.items():
                 cells = [AnalysisCell(analysis.name, problem, seed, name) for seed in seeds]
                 self.cells += cells
                 size = analysis.forest_size(self.config.forest_sizes) if method.uses_trees else 0
                 self._add_method_recipe(cells[0], analysis=about, forest_size=size)
 
-    @property
-    def baseline(self) -> str:
+    def baseline(self, problem: str) -> str:
         """The restriction that the others are tested against: the config's, the individual forests, or the first."""
-        return self.config.baseline or max(self.methods, key=lambda name: self.methods[name].is_baseline)
+        methods = self.methods[problem]
+        return self.config.baseline or max(methods, key=lambda name: methods[name].is_baseline)
 
     def cell_for(self, place: ForestCell) -> ForestCell:
         """The cell that gives this place of the grid its numbers. A size or seed that does not matter is 0."""
@@ -150,7 +164,7 @@ class Study:
             raise InputError(f"The data has only the class {self.segments.classes[0]!r}.")
         for name, classes in self.problems.items():
             check_known("class", classes, self.segments.classes, f"problems.{name}")
-            self.splits(name)
+        refuse_positions(self.segments, "List it under `ignore`.")
         subjects = np.unique(self.segments.subjects).tolist()
         for name, method in self.config.restrictions.items():
             method.check(subjects, f"restrictions.{name}")
@@ -181,26 +195,19 @@ class Study:
             if self.reads(path):
                 raise InputError(f"{path} is an input, and the study would write over it. Move it, or set `results`.")
 
-    def cohort(self, problem: str) -> Cohort:
-        return Cohort.of(self.segments, self.problems[problem])
-
-    def splits(self, problem: str) -> list[Split]:
-        if problem not in self._splits:
-            self._splits[problem] = self.splitter.splits(self.cohort(problem))
-        return self._splits[problem]
-
     def _effort(self, cell: Cell) -> Effort:
         if isinstance(cell, SelectionCell):
             selection = self.config.selection[cell.name]
             segments = self.selections[cell.name]
             return selection_effort(segments, cell.protocol, selection.boosting(), selection.max_folds)
-        cohort, splits = self.cohort(cell.problem), self.splits(cell.problem)
+        design = self.designs[cell.problem]
+        cohort, splits = design.cohort, design.splits
         writing_the_cell = Effort(bytes=4000 * len(splits) + 500 * len(cohort.labels))
         method = self.config.restrictions[cell.restriction]
         with naming(f"restrictions.{cell.restriction}"):
             if isinstance(cell, AnalysisCell):
-                return self._analyses[cell.analysis].effort(cohort, method, self.splitter) + writing_the_cell
-            return method.effort(cohort, splits) + writing_the_cell
+                return self._analyses[cell.analysis].effort(cohort, method, design.splitter) + writing_the_cell
+            return effort_of(method, cohort, splits) + writing_the_cell
 
     def effort(self, cell: Cell) -> Effort:
         if cell.recipe not in self._efforts:
@@ -232,7 +239,10 @@ class Study:
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of all that the tables, figures and report depend on."""
-        data = {name: [one.digest, one.notes, one.extraction] for name, one in self.datasets.items()}
+        data = {
+            name: [one.digest, one.notes, one.extraction, one.recordings.tolist()]
+            for name, one in self.datasets.items()
+        }
         # As text, since the order of the problems and restrictions is that of the tables' rows.
         return checksum([__version__, json.dumps(self.settings), self.recipes, data])
 

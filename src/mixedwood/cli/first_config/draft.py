@@ -15,6 +15,16 @@ restrictions:
   ensemble: {strategy: ensemble} # the one to recommend
   lda: {strategy: lda}
 """
+# Where the class goes with the person, whole subjects are held out, and a method has no cases of their own.
+METHODS_FOR_NEW_PEOPLE = """
+forest_sizes: [500]
+seeds: 3
+
+restrictions:
+  global: {strategy: global}
+  ensemble: {strategy: ensemble}
+  pooled_lda: {strategy: pooled_lda}
+"""
 
 
 def _comment(text: str, indent: str = "") -> str:
@@ -35,6 +45,8 @@ class Draft:
         By key, what the user should check.
     files : dict
         The text of any further file of the study, by name.
+    has_own_cases : bool
+        False if whole subjects will be held out.
     """
 
     def __init__(self, study: Path, file_options: dict[str, Any]) -> None:
@@ -43,6 +55,7 @@ class Draft:
         self.findings: list[str] = []
         self.guesses: dict[str, str] = {}
         self.files: dict[str, str] = {}
+        self.has_own_cases = True
 
     def guess(self, key: str, value: object, comment: str) -> None:
         self.data[key], self.guesses[key] = value, comment
@@ -59,4 +72,4 @@ class Draft:
             style = None if isinstance(value, list) else False  # a list goes on one line
             setting = yaml.safe_dump({key: value}, allow_unicode=True, sort_keys=False, default_flow_style=style)
             parts += [_comment(self.guesses.get(key, ""), "  "), textwrap.indent(setting, "  ")]
-        return "".join([*parts, METHODS])
+        return "".join([*parts, METHODS if self.has_own_cases else METHODS_FOR_NEW_PEOPLE])

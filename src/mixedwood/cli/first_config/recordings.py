@@ -98,6 +98,14 @@ def draft_recordings(draft: Draft, recordings: Sequence[Recording], looks: Seque
     states = sorted({part.state for recording in recordings for part in recording.parts if part.state})
     if states:
         draft.findings.append(f"States of whole recordings: {listing(states)}.")
+    states_of: dict[str, set[str]] = defaultdict(set)
+    for recording, look in zip(recordings, looks, strict=True):
+        states_of[recording.subject] |= {part.state for part in recording.parts if part.state} or {
+            event.name for event in look.events
+        }
+    if len(subjects) > 1 and all(len(own) == 1 for own in states_of.values()):
+        draft.has_own_cases = False
+        draft.findings.append("The class goes with the person, so whole subjects are held out.")
     draft.guess("features", "burg", "Or band_power, covariance, waveform, or a list: see docs/features.md.")
 
 

@@ -5,9 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from mixedwood.cli.first_config.draft import Draft
+from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError, listing
+from mixedwood.evaluation.splitters import needs_whole_subjects
 from mixedwood.io.settings import Table
 from mixedwood.io.tables.columns import Sheet
+from mixedwood.io.tables.counters import find_positions
 from mixedwood.io.tables.formats import MissingColumn, read_sheet
 from mixedwood.io.tables.reading import read_table
 
@@ -68,10 +71,16 @@ def draft_table(draft: Draft, path: Path) -> None:
         draft.guess("ignore", ignored, "These do not look like features. Every other column is one.")
 
     segments = read_table(Table.model_validate(draft.data | {"table": path}))
+    if positions := segments.feature_names[find_positions(segments)].tolist():
+        draft.guess("ignore", ignored + positions, "These do not look like features. Every other column is one.")
+        segments = read_table(Table.model_validate(draft.data | {"table": path}))
+    draft.has_own_cases = not needs_whole_subjects(Cohort.of(segments, segments.classes))
     draft.findings += [
         f"{len(segments.labels)} cases of {len(set(subjects))} subjects: {listing(np.unique(subjects))}.",
         f"Classes: {listing(segments.classes)}.",
         f"{len(segments.feature_names)} features: {listing(segments.feature_names)}.",
     ]
-    if "block" not in draft.data:
+    if not draft.has_own_cases:
+        draft.findings.append("No class comes back within a person, so whole subjects are held out.")
+    elif "block" not in draft.data:
         draft.findings.append("No column gives every subject two blocks, so single cases are held out, which flatters.")

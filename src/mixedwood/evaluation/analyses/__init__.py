@@ -25,6 +25,7 @@ class Analysis(ABC):
     version: ClassVar[int] = 1
     gives_own_cases: ClassVar[bool] = False  # to every subject, whatever the splitter does
     has_figure: ClassVar[bool] = True  # beside its table; both are named after it
+    metric: str = "error"  # the problem's
 
     def __init_subclass__(cls) -> None:
         ANALYSES.enter(cls.name, cls)

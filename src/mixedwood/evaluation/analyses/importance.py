@@ -1,4 +1,4 @@
-"""Which channels and bands matter? Each group of features is taken from another case, in the held-out cases only."""
+"""Which channels and bands matter? Each group of features is exchanged among the held-out cases."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from mixedwood.data.feature_names import Feature
 from mixedwood.data.splits import Split
 from mixedwood.errors import InputError
 from mixedwood.evaluation.analyses import Analysis
+from mixedwood.evaluation.cross_validation import MODELS_AT_ONCE, effort_of, fit_splits
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
@@ -23,7 +24,6 @@ from mixedwood.strategies.base.method import Method
 REPEATS = 5
 MOST_TREES = 500  # every fold's trees are kept, and more of them change the ranking little
 MOST_GROUPS = 2000  # of one kind
-FOLDS_AT_ONCE = 64
 VALUES_AT_ONCE = 4_000_000
 
 
@@ -54,12 +54,35 @@ def feature_groups(names: Sequence[str]) -> list[FeatureGroup]:
     return [FeatureGroup(*place, columns) for place, columns in (of_channel | of_band | of_pair).items()]
 
 
-def _losses(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(2, rows): the Brier score, and the error, in which tied classes share the blame."""
-    truth = labels[:, None] == np.arange(votes.shape[1])
-    brier = ((votes / votes.sum(axis=1, keepdims=True) - truth) ** 2).sum(axis=1)
+def _losses(votes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(2, rows): the Brier score, and the error, less what they would be against labels that are unrelated.
+
+    `truth`, (rows, classes), is 1 for the true class, less each class's share. Spoilt features may make a model more
+    or less sure whether or not they tell of the class, and this takes that part out. Tied classes share the blame.
+    """
     is_leading = votes == votes.max(axis=1, keepdims=True)
-    return np.array([brier, 1 - (is_leading & truth).sum(axis=1) / is_leading.sum(axis=1)])
+    brier = -2 * (votes * truth).sum(axis=1) / votes.sum(axis=1)
+    return np.array([brier, -(is_leading * truth).sum(axis=1) / is_leading.sum(axis=1)])
+
+
+def _usual_shares(cohort: Cohort, subject: int) -> np.ndarray:
+    """(classes,) among the subject's cases, or among everyone's if classes go with people."""
+    cases = slice(None) if cohort.is_between_subjects else cohort.span(subject)
+    weights = np.bincount(cohort.labels[cases], cohort.case_weights[cases], len(cohort.classes))
+    return weights / weights.sum()
+
+
+def _substitutes(task: Task, fold: Split, count: int) -> np.ndarray:
+    """(count, features). They are never training cases, which a forest knows by heart."""
+    cohort, held_out = task.cohort, fold.held_out_cases(task.cohort)
+    if np.ptp(cohort.labels[held_out]) == 0:
+        # Cases of the same class would spoil nothing, as where a patient is held out. A middling value says nothing.
+        lenders = [fold.subject] if fold.has_own_cases(cohort) else cohort.everyone
+        others = np.setdiff1d(cohort.cases(lenders), fold.unseen_cases(cohort))
+        return np.tile(np.median(cohort.features[others], axis=0), (count, 1))
+    rng = generator(task.seed, "importance", cohort.subjects[fold.subject], *fold.name)
+    chances = cohort.case_weights[held_out] / cohort.case_weights[held_out].sum()
+    return cohort.features[rng.choice(held_out, count, p=chances)]
 
 
 def _summed_losses(
@@ -68,10 +91,8 @@ def _summed_losses(
     """(2, groups): the two losses on the fold's held-out cases, with each group spoilt in turn."""
     cohort = task.cohort
     cases = np.tile(fold.held_out_cases(cohort), REPEATS)
-    # From any of the subject's cases, since a held-out block may have a single class.
-    rng = generator(task.seed, "importance", cohort.subjects[fold.subject], *fold.name)
-    substitutes = cohort.features[rng.choice(cohort.cases([fold.subject]), len(cases))]
-    features, labels = cohort.features[cases], cohort.labels[cases]
+    features, substitutes = cohort.features[cases], _substitutes(task, fold, len(cases))
+    truth = np.eye(len(cohort.classes))[cohort.labels[cases]] - _usual_shares(cohort, fold.subject)
 
     sums, step = [], max(1, VALUES_AT_ONCE // features.size)
     for first in range(0, len(groups), step):
@@ -79,8 +100,8 @@ def _summed_losses(
         spoilt = np.tile(features, (len(some), 1, 1))
         for rows, group in zip(spoilt, some, strict=True):
             rows[:, group.columns] = substitutes[:, group.columns]
-        losses = _losses(votes_on(spoilt.reshape(-1, features.shape[1])), np.tile(labels, len(some)))
-        sums.append(losses.reshape(2, len(some), -1).sum(axis=2))
+        losses = _losses(votes_on(spoilt.reshape(-1, features.shape[1])), np.tile(truth, (len(some), 1)))
+        sums.append(losses.reshape(2, len(some), -1) @ cohort.case_weights[cases])
     return np.hstack(sums) / REPEATS
 
 
@@ -89,10 +110,10 @@ class Importance(Analysis):
     name = "importance"
     explanation = (
         "The importance of a channel or band was the rise in the Brier score when its features, in the held-out "
-        "cases, were replaced by those of another of the subject's cases."
+        "cases, were replaced by those of another held-out case, less the rise with unrelated labels."
     )
     references = ("breiman2001", "brier1950")
-    version = 1
+    version = 2
 
     def forest_size(self, sizes: Sequence[int]) -> int:
         return min(max(sizes), MOST_TREES)
@@ -104,34 +125,29 @@ class Importance(Analysis):
         cohort = task.cohort
         groups, folds = feature_groups(cohort.feature_names), splitter.folds(cohort)
         with_none_spoilt = [FeatureGroup("", "", []), *groups]
-        cases = np.zeros(len(cohort.subjects), int)
+        weights = np.zeros(len(cohort.subjects))
         losses = np.zeros((2, len(with_none_spoilt), len(cohort.subjects)))
-        for first in range(0, len(folds), FOLDS_AT_ONCE):
-            some = folds[first : first + FOLDS_AT_ONCE]
-            # A new task keeps none of the trees of the folds before.
-            models = method.fit(Task(cohort, task.forest_size, task.seed, task.workers), some)
-            for fold, model in zip(some, models, strict=True):
-                cases[fold.subject] += len(fold.held_out)
-                votes_on = partial(method.votes_of, model, workers=task.workers)
-                losses[:, :, fold.subject] += _summed_losses(task, votes_on, fold, with_none_spoilt)
+        for fold, model in fit_splits(task, method, folds):
+            weights[fold.subject] += cohort.case_weights[fold.held_out_cases(cohort)].sum()
+            votes_on = partial(method.votes_of, model, workers=task.workers)
+            losses[:, :, fold.subject] += _summed_losses(task, votes_on, fold, with_none_spoilt)
         rises = losses[:, 1:] - losses[:, :1]
         return {
             "channel": [group.channel for group in groups],
             "band": [group.band for group in groups],
             "subjects": cohort.subjects,
-            "cases": cases.tolist(),
-            "brier": round(losses[0, 0].sum() / cases.sum(), 6),
+            "cases": weights.round(6).tolist(),
             "brier_rise": rises[0].round(6).tolist(),
             "error_rise": rises[1].round(6).tolist(),
         }
 
     def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
         folds = splitter.folds(cohort)
-        fitting = method.effort(cohort, folds)
+        fitting = effort_of(method, cohort, folds)
         rows = REPEATS * len(cohort.labels) * len(feature_groups(cohort.feature_names))
         voting = Effort(seconds=rows * (3e-6 + 5e-8 * cohort.features.shape[1]), bytes=80 * VALUES_AT_ONCE)
         if method.uses_trees:  # as if every forest were grown on everyone
             voting += Effort(
-                seconds_per_tree=2e-8 * rows, bytes_per_tree=8 * len(cohort.labels) * min(len(folds), FOLDS_AT_ONCE)
+                seconds_per_tree=2e-8 * rows, bytes_per_tree=8 * len(cohort.labels) * min(len(folds), MODELS_AT_ONCE)
             )
         return fitting + fitting + voting

@@ -1,17 +1,16 @@
 """Is it above chance? The whole method is run again on shuffled labels."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, leave_one_block_out
 from mixedwood.evaluation.analyses import Analysis
-from mixedwood.evaluation.cross_validation import cross_validate
-from mixedwood.evaluation.metrics import balanced_accuracy_of, count_confusions, error_of
+from mixedwood.evaluation.cross_validation import cross_validate, effort_of
+from mixedwood.evaluation.metrics import METRICS, HeldOut
+from mixedwood.evaluation.shuffles import Shuffler
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
@@ -21,49 +20,12 @@ from mixedwood.strategies.base.method import Method
 SHUFFLES_A_CELL = 20
 
 
-def _exchange(labels: np.ndarray, units: list[np.ndarray], rng: np.random.Generator) -> None:
-    """Shuffle the classes among these sets of cases, each of which holds one."""
-    for cases, label in zip(units, rng.permutation([labels[cases[0]] for cases in units]), strict=True):
-        labels[cases] = label
-
-
-def _reorder_runs(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A run of cases of one class may be one trial, whose cases resemble each other. So runs move as wholes."""
-    runs = np.split(labels, 1 + np.flatnonzero(np.diff(labels)))
-    return np.concatenate([runs[number] for number in rng.permutation(len(runs))])
-
-
-def shuffle_labels(cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
-    """Labels that say nothing of the features, and are laid out as the real ones are.
-
-    Subjects with one class exchange it with each other, and so do a subject's blocks with one class. Any other block
-    is shuffled within itself. Without blocks, a subject's cases are shuffled singly.
-    """
-    labels = cohort.labels.copy()
-    subjects_of_one_class = []
-    for subject in cohort.everyone:
-        cases = cohort.cases([subject])
-        if np.ptp(labels[cases]) == 0:
-            subjects_of_one_class.append(cases)
-        elif not cohort.has_blocks:
-            labels[cases] = rng.permutation(labels[cases])
-        else:
-            blocks = [cases[split.held_out] for split in leave_one_block_out(cohort, subject)]
-            _exchange(labels, [block for block in blocks if np.ptp(labels[block]) == 0], rng)
-            for block in blocks:
-                labels[block] = _reorder_runs(labels[block], rng)
-    _exchange(labels, subjects_of_one_class, rng)
-    return labels
-
-
-def _scores(task: Task, method: Method, splits: Sequence[Split]) -> np.ndarray:
-    """(2, 1 + subjects): the error and the balanced accuracy, of the cohort and then of each subject."""
-    cohort = task.cohort
-    outcome = cross_validate(task, method, splits)
-    labels, subjects = cohort.labels[outcome.case], cohort.subject_of_case[outcome.case]
-    confusions = count_confusions(labels, outcome.predicted, len(cohort.classes), group=subjects)
-    confusions = np.concatenate([confusions.sum(axis=0, keepdims=True), confusions])
-    return np.array([error_of(confusions), balanced_accuracy_of(confusions)])
+def _errors(task: Task, method: Method, splitter: Splitter, metric: str) -> np.ndarray:
+    """(3, 1 + subjects): the plain error, the balanced one and that by the metric, of the cohort and each subject."""
+    # Folds follow the labels, so they too are made anew.
+    held_out = HeldOut.of([cross_validate(task, method, splitter.splits(task.cohort))])
+    names = ["error", "balanced_error", metric]
+    return np.array([METRICS[name].scores(task.cohort, held_out).mean().with_cohort() for name in names])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,11 +34,10 @@ class Permutation(Analysis):
 
     name = "permutation"
     explanation = (
-        "For a permutation test of its balanced accuracy, each method was run again, whole, on labels that were "
-        "shuffled as the design allows."
+        "For a permutation test, each method was run again, whole, on labels that were shuffled as the design allows."
     )
     references = ("ojala2010",)
-    version = 1
+    version = 2
     has_figure = False
     seed: int
 
@@ -85,18 +46,24 @@ class Permutation(Analysis):
         return list(range(1 + math.ceil(shuffles / SHUFFLES_A_CELL)))
 
     def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
-        cohort, splits = task.cohort, splitter.splits(task.cohort)
+        cohort = task.cohort
         labellings = [cohort.labels]
         if task.seed:
-            rng = generator(task.seed, "shuffles")
-            labellings = [shuffle_labels(cohort, rng) for _ in range(SHUFFLES_A_CELL)]
+            shuffler, rng = Shuffler(cohort), generator(task.seed, "shuffles")
+            labellings = [shuffler.draw(rng) for _ in range(SHUFFLES_A_CELL)]
         tasks = (
             Task(replace(cohort, labels=labels), task.forest_size, self.seed, task.workers) for labels in labellings
         )
-        scores = np.array([_scores(one, method, splits) for one in tasks]).round(10)
-        return {"subjects": cohort.subjects, "error": scores[:, 0].tolist(), "balanced_accuracy": scores[:, 1].tolist()}
+        errors = np.array([_errors(one, method, splitter, self.metric) for one in tasks]).round(10)
+        plain, balanced, scores = errors.swapaxes(0, 1)
+        return {
+            "subjects": cohort.subjects,
+            "error": plain.tolist(),
+            "balanced_accuracy": (1 - balanced).round(10).tolist(),
+            "score": np.ma.masked_invalid(scores).tolist(),  # JSON has no NaN
+        }
 
     def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
-        starting, once = method.effort(cohort, []).seconds, method.effort(cohort, splitter.splits(cohort))
+        starting, once = method.effort(cohort, []).seconds, effort_of(method, cohort, splitter.splits(cohort))
         seconds = starting + SHUFFLES_A_CELL * (once.seconds - starting)
         return replace(once, seconds=seconds, seconds_per_tree=SHUFFLES_A_CELL * once.seconds_per_tree)

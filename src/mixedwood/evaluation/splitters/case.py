@@ -3,8 +3,9 @@
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, leave_one_case_out
-from mixedwood.evaluation.splitters import Splitter
+from mixedwood.data.splits import SLACK_SECONDS, Split, deal_cases, leave_one_case_out
+from mixedwood.errors import InputError
+from mixedwood.evaluation.splitters import Splitter, describe_copies
 from mixedwood.kernel.draws import generator
 
 FOLDS = 5
@@ -18,6 +19,20 @@ class ByCase(Splitter):
         "individual forests. Blocks give a fairer test."
     )
 
+    def check(self, cohort: Cohort) -> None:
+        super().check(cohort)
+        if len(copies := np.flatnonzero(cohort.originals != np.arange(len(cohort.labels)))):
+            raise InputError(
+                f"{describe_copies(cohort, copies)} Holding out one would leave the other to learn from. Remove the "
+                "copies, or hold out blocks."
+            )
+        starts, ends = cohort.times[np.argsort(cohort.times[:, 0])].T
+        if (starts[1:] < ends[:-1] - SLACK_SECONDS).any():
+            raise InputError(
+                "Windows overlap, so a held-out case would share samples with those that are learnt from. Set "
+                "hold_out to 'block', or shorten the windows."
+            )
+
     def splits(self, cohort: Cohort) -> list[Split]:
         return [split for subject in cohort.everyone for split in leave_one_case_out(cohort, subject)]
 
@@ -25,12 +40,8 @@ class ByCase(Splitter):
         """Each subject's cases are dealt out at random, since classes may take turns in the table."""
         folds = []
         for subject, name in enumerate(cohort.subjects):
-            size = cohort.sizes[subject]
-            fold_of_case = generator("folds", name).permutation(size) % FOLDS
-            for number in range(min(FOLDS, size)):
-                cases = np.flatnonzero(fold_of_case == number)
-                folds.append(Split(subject, held_out=cases, unseen=cases, name=(f"fold {number + 1}",)))
-        return [fold for fold in folds if fold.has_own_cases(cohort)]
+            folds += deal_cases(cohort, subject, generator("folds", name).permutation(cohort.sizes[subject]), FOLDS)
+        return folds
 
     def describe(self, cohort: Cohort, split: Split) -> str:
         [case] = split.held_out_cases(cohort)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from mixedwood.io.tables.formats import read_sheet
 
 # What a row index is called when R, pandas or a person has given it a name.
 INDEX_NAME = re.compile(r"(x|index)(\.\d+)?|level_\d+|idx|row[ _.]?(id|index|number|names?)?|#")
+# What a column is called that tells a subject's recordings apart.
+RECORDINGS = ["recording", "file", "session", "night", "run"]
 
 
 def _read(path: Path, label: str, others: list[str | None]) -> Sheet:
@@ -60,6 +63,27 @@ def _segments(
     return Segments(sheet.numbers(names), np.array(names), subjects, labels, blocks, notes=(*sheet.notes, *notes))
 
 
+def _numbered(*columns: np.ndarray) -> np.ndarray:
+    return np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1]
+
+
+def _with_places(segments: Segments, sheet: Sheet, described: set[str]) -> Segments:
+    """With the recordings and times that these columns give, none of which is a feature."""
+    names = [sheet.text(name, required=False) for name in RECORDINGS if name in described]
+    if names:
+        segments = replace(segments, recordings=_numbered(segments.subjects, *names))
+    if not described >= {"onset", "duration"}:
+        return segments
+    try:
+        onsets, durations = sheet.numbers(["onset", "duration"]).T
+    except InputError:  # the user has asked to ignore them
+        return segments
+    if not names:  # a recording then ends where the subject changes or the clock starts again
+        is_first = (segments.subjects[1:] != segments.subjects[:-1]) | (np.diff(onsets) <= 0)
+        segments = replace(segments, recordings=np.append(0, np.cumsum(is_first)))
+    return replace(segments, times=np.column_stack([onsets, onsets + durations.clip(min=0)]))
+
+
 def read_table(data: Table, named_classes: Collection[str] = ()) -> Segments:
     """The segments of a table with one row each. `named_classes` are the config's spellings of the labels."""
     sheet = _read(data.table, data.label, [data.subject, data.block, *data.ignore])
@@ -67,7 +91,8 @@ def read_table(data: Table, named_classes: Collection[str] = ()) -> Segments:
     expects_blocks = data.block in sheet or data.block != "block"
     ignores_blocks = fold(data.block) in map(fold, data.ignore)
     block = data.block if expects_blocks and not ignores_blocks else None
-    return _segments(sheet, data.label, data.subject, block, data.ignore, named_classes)
+    segments = _segments(sheet, data.label, data.subject, block, data.ignore, named_classes)
+    return _with_places(segments, sheet, {fold(name) for name in [data.block, *data.ignore] if name in sheet})
 
 
 def read_selection_table(path: Path, selection: SelectionTable) -> Segments:

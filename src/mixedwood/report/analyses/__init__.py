@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mixedwood.report.figures import Plate
+from mixedwood.report.problem_results import ProblemResults
 from mixedwood.study.cells import AnalysisCell
 from mixedwood.study.study import Study
 
-# By problem and restriction, the results of each cell, by seed.
-Results = dict[tuple[str, str], dict[int, dict[str, Any]]]
+# By problem, then restriction, then seed, the results of each cell.
+Results = dict[str, dict[str, dict[int, dict[str, Any]]]]
+Problems = Mapping[str, ProblemResults]
 
 
 class Shown(NamedTuple):
@@ -23,9 +25,13 @@ class Shown(NamedTuple):
     page: dict[str, Any]  # for its template
 
 
-def show_analyses(study: Study, cells: Mapping[AnalysisCell, Path], notice: str) -> dict[str, Shown]:
-    """By name, the analyses that have something to show."""
-    results: dict[str, Results] = defaultdict(lambda: defaultdict(dict))
+def read_analyses(study: Study, cells: Mapping[AnalysisCell, Path]) -> dict[str, Results]:
+    """By name, the analyses that have any cell."""
+    results: dict[str, Results] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
     for cell, path in cells.items():
-        results[cell.analysis][cell.problem, cell.restriction][int(cell.seed)] = study.read(cell, path)["analysis"]
-    return {name: import_module(f"{__name__}.{name}").show(study, some, notice) for name, some in results.items()}
+        results[cell.analysis][cell.problem][cell.restriction][int(cell.seed)] = study.read(cell, path)["analysis"]
+    return dict(results)
+
+
+def show_analysis(name: str, study: Study, results: Results, problems: Problems, notice: str) -> Shown:
+    return import_module(f"{__name__}.{name}").show(study, results, problems, notice)

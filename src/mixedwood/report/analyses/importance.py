@@ -1,15 +1,13 @@
 """The importance of channels and bands: a table, a map of the two, and a map of the scalp."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mixedwood.evaluation.sign_flips import p_values_across_subjects
-from mixedwood.evaluation.statistics import LEVEL, across_subjects
+from mixedwood.evaluation.analysis_tables import importance_table
 from mixedwood.io.recordings.channels import electrode as electrode_of
-from mixedwood.report.analyses import Results, Shown
+from mixedwood.report.analyses import Problems, Results, Shown
 from mixedwood.report.figure_labels import name_ticks, tick_margin
 from mixedwood.report.figures import COLOURS, Margins, Plate
 from mixedwood.report.wording import caption, problem_title
@@ -20,25 +18,10 @@ MOST_TICKS = 20
 QUANTITY = "Rise in Brier score"
 
 
-def _table(results: dict[str, Any]) -> pd.DataFrame:
-    """For one problem and restriction."""
-    cases, brier, error = (np.array(results[name]) for name in ("cases", "brier_rise", "error_rise"))
-    table = pd.DataFrame({"channel": results["channel"], "band": results["band"]})
-    table.insert(0, "group", np.select([table["band"] == "", table["channel"] == ""], ["channel", "band"], "both"))
-    table[["brier_rise", "lower", "upper"]] = [across_subjects(rises, cases)[:3] for rises in brier]
-    table["error_rise"] = error.sum(axis=1) / cases.sum()
-    table["p_value"] = np.nan
-    for _, family in table.groupby("group"):
-        table.loc[family.index, "p_value"] = p_values_across_subjects(
-            brier[family.index][:, cases > 0].T, two_sided=False
-        )
-    return table
-
-
 def _draw_bars(figure: Plate, title: str, rows: pd.DataFrame, kind: str) -> None:
     axes = figure.add_panel(title, kind.capitalize(), QUANTITY, Margins(left=0.7, bottom=tick_margin(rows[kind])))
     bars = np.nan_to_num(rows["upper"] - rows["brier_rise"])
-    colours = np.where(rows["p_value"] < LEVEL, COLOURS[2], "0.85")
+    colours = np.where(rows["matters"], COLOURS[2], "0.85")
     axes.bar(range(len(rows)), rows["brier_rise"], yerr=bars, color=colours, error_kw={"linewidth": 0.5})
     name_ticks(axes.set_xticks, rows[kind].tolist(), MOST_TICKS, rotation=90)
     axes.spines[["top", "right"]].set_visible(False)
@@ -95,13 +78,16 @@ def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str)
     return figure
 
 
-def show(study: Study, results: Results, notice: str) -> Shown:
-    """The table has every restriction. The figure has each problem's most accurate one."""
-    cells = {setting: next(iter(by_seed.values())) for setting, by_seed in results.items()}
-    tables = {setting: _table(cell) for setting, cell in cells.items()}
-    best = {}
-    for problem, name in sorted(cells, key=lambda setting: cells[setting]["brier"], reverse=True):
-        best[problem] = name
-    shown = {(problem, best[problem]): tables[problem, best[problem]] for problem in study.problems if problem in best}
+def show(study: Study, results: Results, problems: Problems, notice: str) -> Shown:
+    """The table has every restriction. The figure has the one that each problem's verdict is about."""
+    tables, shown = {}, {}
+    for problem, cells in results.items():
+        standing = problems[problem].standing
+        for name, by_seed in cells.items():
+            beats_chance = name in standing.methods and standing.beats_chance(name)
+            tables[problem, name] = importance_table(next(iter(by_seed.values())), beats_chance)
+        # A partial report may lack that one's cell.
+        best = next(name for name in [problems[problem].verdict.method, *standing.ranking, *cells] if name in cells)
+        shown[problem, best] = tables[problem, best]
     table = pd.concat(tables, names=["problem", "restriction", None]).reset_index(["problem", "restriction"])
     return Shown(table, _draw(study, shown, notice), "Which channels and bands matter?", {"shown": shown})

@@ -13,11 +13,11 @@ import numpy as np
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.arrays import Arrays, from_arrays, to_arrays
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.split_by_split import SplitBySplit
 from mixedwood.strategies.gaussian.linear import softmax
 from mixedwood.strategies.gaussian.logs import Logs, choose_logs
-from mixedwood.strategies.gaussian.shares import class_shares
+from mixedwood.strategies.gaussian.shares import decision_shares
 
 
 class Scaling(NamedTuple):
@@ -31,6 +31,13 @@ class Scaling(NamedTuple):
     def of(cls, logs: Logs, values: np.ndarray) -> "Scaling":
         """`values` are logged already."""
         return cls(logs, values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf))
+
+    def arrays(self) -> Arrays:
+        return self.logs.arrays() | {"centre": self.centre, "spread": self.spread}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Scaling":
+        return cls(Logs.from_arrays(arrays), arrays["centre"], arrays["spread"])
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         return (self.logs.apply(features) - self.centre) / self.spread
@@ -61,12 +68,12 @@ class Baseline(SplitBySplit):
         """(rows, trained classes): log probabilities, up to a constant for each row."""
         return values @ arrays["weights"].T + arrays["offsets"]
 
-    def train_on(self, values: np.ndarray, labels: np.ndarray, classes: int) -> Arrays:
+    def train_on(self, values: np.ndarray, labels: np.ndarray, cohort: Cohort) -> Arrays:
         """`train`, for any classes that these cases happen to have."""
         present, labels, counts = np.unique(labels, return_inverse=True, return_counts=True)
-        arrays = {"is_present": np.isin(np.arange(classes), present)}
+        arrays = {"is_present": np.isin(np.arange(len(cohort.classes)), present)}
         if len(present) > 1:
-            arrays |= self.train(values, labels, class_shares(counts, np.full(len(counts), 1 / len(counts))))
+            arrays |= self.train(values, labels, decision_shares(counts, cohort.balanced))
         return arrays
 
     def learn(self, cohort: Cohort, split: Split) -> Arrays:
@@ -76,13 +83,13 @@ class Baseline(SplitBySplit):
         features = cohort.features[cases]
         logs = choose_logs(features)
         scaling = Scaling.of(logs, logs.apply(features))
-        return to_arrays(scaling) | self.train_on(scaling.apply(features), cohort.labels[cases], len(cohort.classes))
+        return scaling.arrays() | self.train_on(scaling.apply(features), cohort.labels[cases], cohort)
 
     def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
         is_present = arrays["is_present"]
         votes = np.zeros((len(features), len(is_present)))
         if is_present.sum() > 1:
-            votes[:, is_present] = softmax(self.scores(arrays, from_arrays(Scaling, arrays).apply(features)))
+            votes[:, is_present] = softmax(self.scores(arrays, Scaling.from_arrays(arrays).apply(features)))
         elif is_present.any():
             votes[:, is_present] = 1
         else:  # with no cases, it guesses

@@ -16,6 +16,7 @@ from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.registry import Registry
+from mixedwood.strategies.base.arrays import Arrays
 
 METHODS: Registry[type["Method"]] = Registry("mixedwood.strategies")
 
@@ -46,7 +47,7 @@ class Prediction(NamedTuple):
 class Model:
     """One subject's fitted model. A file can store all of it but an `estimator`."""
 
-    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    arrays: Arrays = field(default_factory=dict)
     mixture: Mixture | None = None
     donors: tuple[str, ...] = ()
     alpha: float | None = None
@@ -58,7 +59,8 @@ class Model:
 class Method(ABC):
     """A way to predict a subject's classes. A subclass with a `name` is a config's `strategy`.
 
-    Its fields are its options. For most methods it is less work to subclass `SplitBySplit` or `Mixing`.
+    Its fields are its options. For most methods it is less work to subclass `SplitBySplit` or `Mixing`. The class
+    with most votes wins, so where the cohort is `balanced`, votes should not favour a class for being common.
 
     Attributes
     ----------
@@ -115,6 +117,10 @@ class Method(ABC):
         if model.columns is not None:
             features = features.take(model.columns, axis=1)
         return self.votes(model, features, workers)
+
+    def upgrade(self, arrays: Arrays, version: int) -> Arrays:
+        """A model's arrays as `votes` reads them, from those that this or an earlier `version` saved."""
+        return arrays
 
     @abstractmethod
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:

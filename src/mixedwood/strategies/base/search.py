@@ -18,9 +18,8 @@ from mixedwood.forest.costs import tree_seconds
 from mixedwood.forest.own_forests import OwnForest
 from mixedwood.forest.scores import DonorScores
 from mixedwood.forest.task import Task
-from mixedwood.kernel.deciding import mixed_errors
 from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.forest_method import Mix, own_forest_alone, truth_by_subject
+from mixedwood.strategies.base.forest_method import Mix, Truth, own_forest_alone
 from mixedwood.strategies.base.method import Choice
 
 # Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
@@ -52,12 +51,9 @@ class AlphaGrid(NamedTuple):
 class _Search:
     """One split's search."""
 
-    def __init__(
-        self, own: OwnForest, truth: tuple[np.ndarray, np.ndarray], alphas: AlphaGrid, proposals: Proposals
-    ) -> None:
-        self.own, self.alphas, self.proposals = own, alphas, proposals
-        self.labels, self.tie_order = truth
-        self.alone = own_forest_alone(own, *truth)
+    def __init__(self, cohort: Cohort, own: OwnForest, truth: Truth, alphas: AlphaGrid, proposals: Proposals) -> None:
+        self.cohort, self.own, self.truth, self.alphas, self.proposals = cohort, own, truth, alphas, proposals
+        self.alone = own_forest_alone(own, truth)
         self.replies: Any = None  # a generator has to be started with None
         # The best candidate so far.
         self.donors: Group = ()
@@ -65,6 +61,11 @@ class _Search:
         self.inner_errors = self.alone.choice.inner_errors
         self.ties = 1
         self.donor_votes = self.alone.donor_votes
+
+    def _truth_with(self, donors: Group) -> Truth:
+        if not self.truth.is_balanced:
+            return self.truth
+        return self.truth.with_donors(self.cohort.class_counts[list(donors)].sum(axis=0))
 
     def next_sets(self) -> list[Group] | None:
         """None once the strategy has no more to propose."""
@@ -83,7 +84,7 @@ class _Search:
                 self.replies.append(self.alone.choice.inner_errors)
                 continue
             donor_votes = votes[donors, self.own.split.subject]
-            errors = mixed_errors(out_of_bag, donor_votes, *self.alphas, self.labels, self.tie_order).tolist()
+            errors = self._truth_with(donors).errors(out_of_bag, donor_votes, *self.alphas)
             lowest = min(errors)
             self.replies.append(lowest)
             if lowest < self.inner_errors:
@@ -100,9 +101,8 @@ class _Search:
             self.donors, self.numerator / whole, self.inner_errors, self.alone.choice.inner_cases, self.ties
         )
         donor_forests = {task.forest_of(self.donors): 1} if self.donors else {}
-        return Mix(
-            choice, whole - self.numerator, self.numerator, donor_forests, self.alone.own_votes, self.donor_votes
-        )
+        votes, truth = (self.alone.own_votes, self.donor_votes), self._truth_with(self.donors)
+        return Mix(choice, whole - self.numerator, self.numerator, donor_forests, *votes, truth)
 
 
 def _check_donors(donors: Group, audience: set[int], everyone: set[int]) -> None:
@@ -134,14 +134,18 @@ def _collect_votes(task: Task, wanted: dict[_Search, list[Group]]) -> dict[tuple
 
 
 def search(
-    task: Task, own_forests: Sequence[OwnForest], propose: Callable[[Recipient], Proposals], alphas: AlphaGrid
+    task: Task,
+    own_forests: Sequence[OwnForest],
+    truths: Sequence[Truth],
+    propose: Callable[[Recipient], Proposals],
+    alphas: AlphaGrid,
 ) -> list[Mix]:
-    names, scores, truth = task.cohort.subjects, DonorScores(task), truth_by_subject(task)
+    names, scores = task.cohort.subjects, DonorScores(task)
     others = [{name: other for other, name in enumerate(names) if other != one} for one in task.cohort.everyone]
     searches = []
-    for own in own_forests:
+    for own, truth in zip(own_forests, truths, strict=True):
         recipient = Recipient(others[own.split.subject], partial(scores.by_score, own))
-        searches.append(_Search(own, truth[own.split.subject], alphas, propose(recipient)))
+        searches.append(_Search(task.cohort, own, truth, alphas, propose(recipient)))
 
     active = searches if len(alphas.numerators) else []
     while active:

@@ -17,9 +17,12 @@ from mixedwood.selection.costs import rosa_seconds
 from mixedwood.selection.multiclass import select_features
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
 from mixedwood.selection.options import Boosting
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction
 from mixedwood.strategies.base.sharing import share_splits
 from mixedwood.strategies.base.wrapper import Wrapper
+
+VERSIONS_APART = 1000  # one number holds the version of the selection and that of the method after it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +47,10 @@ class Selecting(Wrapper):
         self.selection = selection
         if selection.fit_to == "subject":
             self.needs_own_cases = True
-        self.version = inner.version + 1000 * SELECTION_VERSION
+        self.version = inner.version + VERSIONS_APART * SELECTION_VERSION
+
+    def upgrade(self, arrays: Arrays, version: int) -> Arrays:
+        return self.inner.upgrade(arrays, version % VERSIONS_APART)
 
     def check_features(self, names: Sequence[str]) -> None:
         self.inner.check_features(())

@@ -10,6 +10,7 @@ from mixedwood.data.splits import Split
 from mixedwood.forest.task import Task
 from mixedwood.parallel.effort import Effort
 from mixedwood.parallel.workers import Workers
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Method, Model, Prediction
 
 
@@ -34,6 +35,9 @@ class Wrapper(Method):
 
     def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
         return self.inner.votes(model, features, workers)
+
+    def upgrade(self, arrays: Arrays, version: int) -> Arrays:
+        return self.inner.upgrade(arrays, version)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         return self.inner.effort(cohort, splits)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.gaussian.covariance import ridge_solve
 from mixedwood.strategies.gaussian.fences import fences_of
 from mixedwood.strategies.gaussian.groups import group_means
@@ -37,7 +38,17 @@ class LinearModel(NamedTuple):
     fences: np.ndarray  # (2, features)
     weights: np.ndarray  # (classes, features)
     offsets: np.ndarray  # (classes,)
-    log_shares: np.ndarray  # (classes,)
+    log_shares: np.ndarray  # (classes,) tempered, as the evidence is
+
+    def arrays(self) -> Arrays:
+        own = {"fences": self.fences, "weights": self.weights, "offsets": self.offsets, "log_shares": self.log_shares}
+        return self.logs.arrays() | own
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "LinearModel":
+        return cls(
+            Logs.from_arrays(arrays), arrays["fences"], arrays["weights"], arrays["offsets"], arrays["log_shares"]
+        )
 
     def evidence(self, features: np.ndarray) -> np.ndarray:
         """(cases, classes): tempered log likelihoods, from (cases, features)."""
@@ -135,7 +146,9 @@ def linear_model(prior: Prior, posterior: Posterior) -> LinearModel:
     midpoints = (means + means.mean(axis=0)) / 2
     offsets = -(directions * midpoints).sum(axis=1) - weights @ space.centre
     known = (prior.lenders > 0) | (posterior.counts > 0)
-    log_shares = np.where(known, np.log(class_shares(posterior.counts, prior.shares)), IMPOSSIBLE)
+    shares = np.ones(len(known)) if prior.shares is None else class_shares(posterior.counts, prior.shares)
+    # Tempering the evidence alone would shift every decision towards the common class.
+    log_shares = np.where(known, SHARPNESS * np.log(shares), IMPOSSIBLE)
     return LinearModel(space.logs, posterior.fences, weights, offsets, log_shares)
 
 

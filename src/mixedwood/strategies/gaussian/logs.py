@@ -4,12 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.gaussian.groups import group_rows
+
+DROPOUTS = 0.05  # the share of a positive feature's values that may be 0
+FEWEST_CASES = 8  # of a subject, to tell how their values are spread
+FEWEST_VOTERS = 3  # with fewer subjects, there is no majority
+
 
 class Logs(NamedTuple):
     """Which features to log."""
 
     logged: np.ndarray  # (features,) bool
     floors: np.ndarray  # (features,) what stands in for a later value that has no logarithm
+
+    def arrays(self) -> Arrays:
+        return {"logs.logged": self.logged, "logs.floors": self.floors}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Logs":
+        return cls(arrays["logs.logged"], arrays["logs.floors"])
 
     def apply(self, features: np.ndarray) -> np.ndarray:
         """(cases, features): a copy, with the chosen features logged."""
@@ -25,16 +39,35 @@ def _skewness(values: np.ndarray) -> np.ndarray:
     return np.abs((centred * centred * centred).mean(axis=0))
 
 
-def choose_logs(features: np.ndarray) -> Logs:
+def _judge(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(features,) twice: whether each is positive but for dropouts, and whether a logarithm makes it less skewed."""
+    is_positive = (features.min(axis=0) >= 0) & ((features == 0).sum(axis=0) <= max(1, DROPOUTS * len(features)))
+    floors = _floors(features)
+    values = np.maximum(features, floors)
+    # A feature with two values is equally skewed either way, and rounding must not decide.
+    return is_positive, is_positive & (_skewness(np.log(values)) < _skewness(values) - 1e-9)
+
+
+def _floors(features: np.ndarray) -> np.ndarray:
+    """(features,) the least positive values, or 1 where there is none."""
+    floors = features.min(axis=0, where=features > 0, initial=np.inf)
+    return np.where(np.isfinite(floors), floors, 1.0)
+
+
+def choose_logs(features: np.ndarray, subjects: np.ndarray | None = None) -> Logs:
     """Choose the positive features that a logarithm makes less skewed.
+
+    Among several subjects the majority decides, so that no single row or person can.
 
     Parameters
     ----------
     features : (cases, features) array
         Training cases only, and at least one.
+    subjects : (cases,) array, optional
     """
-    floors = features.min(axis=0)
-    positive = Logs(floors > 0, floors)
-    # A feature with two values is equally skewed either way, and rounding must not decide.
-    less_skewed = _skewness(positive.apply(features)) < _skewness(features) - 1e-9
-    return Logs(positive.logged & less_skewed, floors)
+    voters = [] if subjects is None else [rows for rows in group_rows(subjects) if len(rows) >= FEWEST_CASES]
+    if len(voters) < FEWEST_VOTERS:
+        return Logs(_judge(features)[1], _floors(features))
+    is_positive, is_better = np.array([_judge(features[rows]) for rows in voters]).swapaxes(0, 1)
+    nearly_all_positive = (~is_positive).sum(axis=0) <= max(1, len(voters) // 10)
+    return Logs(nearly_all_positive & (is_better.sum(axis=0) > is_positive.sum(axis=0) / 2), _floors(features))

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.cohort import Cohort
 from mixedwood.strategies.gaussian.covariance import Covariance, shrunken_covariance, within_scales
-from mixedwood.strategies.gaussian.fences import fence_in, fence_reach
 from mixedwood.strategies.gaussian.groups import group_means, number_groups
-from mixedwood.strategies.gaussian.logs import Logs, choose_logs
+from mixedwood.strategies.gaussian.logs import Logs
+from mixedwood.strategies.gaussian.screening import Screened
 from mixedwood.strategies.gaussian.shares import class_shares
+from mixedwood.strategies.gaussian.teams import Cases
 
 EXTRA_SHRINKAGE = 0.15  # of the within-class covariance, beyond Ledoit and Wolf's
 
@@ -41,7 +43,7 @@ class Prior(NamedTuple):
     space: Space
     means: np.ndarray  # (classes, features)
     lenders: np.ndarray  # (classes,) how many subjects had each class
-    shares: np.ndarray  # (classes,)
+    shares: np.ndarray | None  # (classes,), or None if all classes are to count alike
     n_subjects: int
     level_variance: float
     contrast_variance: np.ndarray  # (features,) as observed, with the noise of the subjects' class means in it
@@ -88,32 +90,16 @@ def _means_and_levels(
     return means, levels
 
 
-def fit_prior(
-    features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, blocks: np.ndarray | None, n_classes: int
-) -> Prior:
-    """Learn the population from subjects other than the one to be predicted.
-
-    Parameters
-    ----------
-    features : (cases, features) array
-        At least one case.
-    labels : (cases,) array of int
-        From 0 to `n_classes` - 1.
-    subjects : (cases,) array
-    blocks : (cases,) array or None
-        Different subjects may use the same names.
-    n_classes : int
-    """
+def fit_prior(cohort: Cohort, cases: Cases, screened: Screened) -> Prior:
+    """Learn the population from these cases, at least one, of subjects other than the one to be predicted."""
+    _, labels, subjects, blocks = cases
+    values, n_classes = screened.values, len(cohort.classes)
     groups = number_groups(subjects, labels)
     first_cases = np.unique(groups, return_index=True)[1]
     group_labels, group_subjects = labels[first_cases], number_groups(subjects[first_cases])
-    n_groups, n_subjects, width = len(first_cases), int(group_subjects.max()) + 1, features.shape[1]
+    n_groups, n_subjects, width = len(first_cases), int(group_subjects.max()) + 1, values.shape[1]
     freedom = len(labels) - n_groups
 
-    logs = choose_logs(features)
-    values = logs.apply(features)
-    reach = fence_reach(values, subjects)
-    values = fence_in(values, subjects, reach)
     own_means = group_means(values, groups, n_groups)
     residuals = values - own_means[groups]
     centre, scales = values.mean(axis=0), within_scales(values, residuals, freedom)
@@ -128,10 +114,10 @@ def fit_prior(
     drift_share = _drift_share(residuals, groups, blocks)
     noise = (residuals**2).sum() / (max(freedom, 1) * width)
     return Prior(
-        space=Space(logs, reach, centre, scales, within),
+        space=Space(screened.logs, screened.reach, centre, scales, within),
         means=means,
         lenders=lenders,
-        shares=class_shares(np.bincount(labels, minlength=n_classes), np.full(n_classes, 1 / n_classes)),
+        shares=None if cohort.balanced else class_shares(np.bincount(labels, minlength=n_classes)),
         n_subjects=n_subjects,
         level_variance=(levels**2).sum() / (max(n_subjects - 1, 1) * width),
         contrast_variance=((strays - levels[group_subjects]) ** 2).sum(axis=0) / contrast_freedom,

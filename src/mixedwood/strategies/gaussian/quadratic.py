@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.gaussian.covariance import principal_axes, shrunken_covariance, thinned
-from mixedwood.strategies.gaussian.fences import fence_in
 from mixedwood.strategies.gaussian.groups import group_means, number_groups
 from mixedwood.strategies.gaussian.linear import COVARIANCE_CASES, SHARPNESS, Posterior, noise_variance
 from mixedwood.strategies.gaussian.logs import Logs
@@ -40,6 +40,15 @@ class QuadraticModel(NamedTuple):
     means: np.ndarray  # (classes, dimensions)
     roots: np.ndarray  # (classes, dimensions, dimensions) the lower Cholesky factors of the covariances
 
+    def arrays(self) -> Arrays:
+        space = {"fences": self.fences, "centre": self.centre, "projection": self.projection}
+        return self.logs.arrays() | space | {"means": self.means, "roots": self.roots}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "QuadraticModel":
+        space = arrays["fences"], arrays["centre"], arrays["projection"]
+        return cls(Logs.from_arrays(arrays), *space, arrays["means"], arrays["roots"])
+
     def evidence(self, features: np.ndarray) -> np.ndarray:
         """(cases, classes): tempered log likelihoods, from (cases, features)."""
         values = (self.logs.apply(features).clip(*self.fences) - self.centre) @ self.projection.T
@@ -58,10 +67,10 @@ def _leading_axes(values: np.ndarray) -> np.ndarray:
     return principal_axes(thinned(values))[1][:MOST_DIMENSIONS]
 
 
-def fit_shapes(prior: Prior, features: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> Shapes:
-    """Learn each class's covariance from the cases that gave the prior. The arguments are those of `fit_prior`."""
+def fit_shapes(prior: Prior, screened: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> Shapes:
+    """Learn each class's covariance from the cases that gave the prior, and their `screened` values."""
     space, groups = prior.space, number_groups(subjects, labels)
-    values = space.apply(fence_in(space.logs.apply(features), subjects, space.reach))
+    values = space.apply(screened)
     axes = _leading_axes(values)
     values = values @ axes.T
     residuals = values - group_means(values, groups, groups.max() + 1)[groups]

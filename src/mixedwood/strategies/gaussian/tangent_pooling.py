@@ -27,10 +27,16 @@ class Recentred(NamedTuple):
         return cls(np.concatenate(vectors), np.array(references))
 
 
+def _usual_reference(references: np.ndarray) -> np.ndarray:
+    """The mean of (subjects, matrices, rows, rows) at their median size, which one subject's units cannot move."""
+    log_sizes = np.linalg.slogdet(references).logabsdet / references.shape[-1]
+    return riemannian_mean(references * np.exp(np.median(log_sizes, axis=0) - log_sizes)[..., None, None])
+
+
 def fit_others(cohort: Cohort, recentred: Recentred, cases: np.ndarray) -> TangentModel:
     """From all the cases of some subjects. Its reference, the mean of theirs, serves one who has no cases."""
     subjects = np.unique(cohort.subject_of_case[cases])
-    space = TangentSpace(cohort.matrix_columns, riemannian_mean(recentred.references[subjects]))
+    space = TangentSpace(cohort.matrix_columns, _usual_reference(recentred.references[subjects]))
     weights, offsets = Regression.of(recentred.vectors[cases], cohort.labels[cases], len(cohort.classes))
     return TangentModel(space, Regression(OTHERS_WEIGHT * weights, OTHERS_WEIGHT * offsets))
 

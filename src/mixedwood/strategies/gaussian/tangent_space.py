@@ -12,6 +12,7 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.matrices import from_features, log_eigenvalues, map_eigenvalues, to_vectors
 from mixedwood.data.splits import Split
 from mixedwood.parallel.effort import Effort
+from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.baseline import linear_arrays
 
 
@@ -73,6 +74,19 @@ class TangentModel(NamedTuple):
         features = cohort.features[cases]
         space = TangentSpace.at_mean_of(features, cohort.matrix_columns)
         return cls(space, Regression.of(space.vectors(features), cohort.labels[cases], len(cohort.classes)))
+
+    def arrays(self) -> Arrays:
+        return {
+            "space.columns": self.space.columns,
+            "space.reference": self.space.reference,
+            "regression.weights": self.regression.weights,
+            "regression.offsets": self.regression.offsets,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "TangentModel":
+        space = TangentSpace(arrays["space.columns"], arrays["space.reference"])
+        return cls(space, Regression(arrays["regression.weights"], arrays["regression.offsets"]))
 
     def evidence(self, features: np.ndarray) -> np.ndarray:
         return self.regression.evidence(self.space.vectors(features))

@@ -13,6 +13,7 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.parallel.effort import Effort
 from mixedwood.strategies.gaussian.covariance import LARGEST_MATRIX, MOST_AXES
+from mixedwood.strategies.gaussian.screening import Screened, screen
 
 MOST_TEAMS = 20
 
@@ -27,6 +28,9 @@ class Cases(NamedTuple):
     def of(cls, cohort: Cohort, cases: np.ndarray) -> "Cases":
         blocks = cohort.blocks[cases] if cohort.has_blocks else None
         return cls(cohort.features[cases], cohort.labels[cases], cohort.subject_of_case[cases], blocks)
+
+    def screened(self) -> Screened:
+        return screen(self.features, self.labels, self.subjects)
 
 
 def team_of(subject: int) -> int:

@@ -1,18 +1,21 @@
-"""The ensemble's three parts together, and their weights."""
+"""The ensemble's parts together, and their weights."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort
-from mixedwood.strategies.gaussian.groups import number_groups
+from mixedwood.data.cohort import Cohort, class_weights
+from mixedwood.data.splits import Split, deal_cases, leave_blocks_out
+from mixedwood.strategies.base.arrays import Arrays, part_of, under
 from mixedwood.strategies.gaussian.linear import LinearModel, linear_model, softmax, update
 from mixedwood.strategies.gaussian.prior import Prior, fit_prior
 from mixedwood.strategies.gaussian.quadratic import QuadraticModel, Shapes, fit_shapes, quadratic_model
 from mixedwood.strategies.gaussian.teams import Cases
 
-DEFAULT_WEIGHTS = np.array([0.5, 0.5, 0.3])
+# Of the linear part, the quadratic part, the forest, and the classes' shares.
+DEFAULT_WEIGHTS = np.array([0.5, 0.5, 0.3, 1.0])
+LEAST_WEIGHTS = [0, 0, 0, 0.1]  # the shares also rule out a class of which nobody had a case
 WEIGHT_PENALTY = 0.1  # on the squared distance from the defaults, against the sum of the subjects' Brier scores
 VOTE_FLOOR = 0.05  # so that a forest cannot veto a class
 
@@ -60,6 +63,18 @@ class EnsembleModel(NamedTuple):
     quadratic: QuadraticModel
     counts: np.ndarray  # (classes,) the subject's training cases
 
+    def arrays(self) -> Arrays:
+        return (
+            under("linear", self.linear.arrays())
+            | under("quadratic", self.quadratic.arrays())
+            | {"counts": self.counts}
+        )
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "EnsembleModel":
+        linear = LinearModel.from_arrays(part_of(arrays, "linear"))
+        return cls(linear, QuadraticModel.from_arrays(part_of(arrays, "quadratic")), arrays["counts"])
+
     def evidence(self, features: np.ndarray) -> Evidence:
         """From (cases, features). Each case is judged on its own."""
         linear, quadratic = self.linear.evidence(features), self.quadratic.evidence(features)
@@ -78,9 +93,10 @@ def adapt_ensemble(
 
 def fit_population(cohort: Cohort, cases: np.ndarray) -> Population:
     """From the other subjects' cases. A subject with no others gives it their own training cases."""
-    features, labels, subjects, blocks = Cases.of(cohort, cases)
-    prior = fit_prior(features, labels, subjects, blocks, len(cohort.classes))
-    return Population(prior, fit_shapes(prior, features, labels, subjects))
+    lent = Cases.of(cohort, cases)
+    screened = lent.screened()
+    prior = fit_prior(cohort, lent, screened)
+    return Population(prior, fit_shapes(prior, screened.values, lent.labels, lent.subjects))
 
 
 class Trial(NamedTuple):
@@ -90,25 +106,26 @@ class Trial(NamedTuple):
     labels: np.ndarray  # (cases,)
     evidence: np.ndarray  # (cases, classes, 2)
     log_shares: np.ndarray  # (cases, classes)
-    forest_counts: np.ndarray  # (cases, classes) the training cases of the forest that votes on each
+    case_weights: np.ndarray  # (cases,) which sum to 1
+
+
+def _inner_splits(cohort: Cohort, subject: int) -> list[Split]:
+    if cohort.has_blocks:
+        return leave_blocks_out(cohort, subject, FOLDS_A_SUBJECT)
+    return deal_cases(cohort, subject, np.arange(cohort.sizes[subject]), FOLDS_A_SUBJECT)
 
 
 def _trial(cohort: Cohort, population: Population, subject: int) -> Trial:
     """Deal one subject's blocks, or else cases, into a few folds, and predict each from the rest."""
     cases, classes = cohort.cases([subject]), len(cohort.classes)
-    features, labels, _, blocks = Cases.of(cohort, cases)
-    units = np.arange(len(labels)) if blocks is None else number_groups(blocks)
     evidence, log_shares = np.empty((len(cases), classes, 2)), np.empty((len(cases), classes))
-    folds = units % FOLDS_A_SUBJECT
-    for fold in np.unique(folds):
-        held_out, kept = folds == fold, folds != fold
-        model = adapt_ensemble(population, features[kept], labels[kept], None if blocks is None else blocks[kept])
-        said = model.evidence(features[held_out])
-        evidence[held_out], log_shares[held_out] = np.dstack([said.linear, said.quadratic]), said.log_shares
-    # Each forest lacks only the one block, or case, on which it votes.
-    counts = np.zeros((units.max() + 1, classes))
-    np.add.at(counts, (units, labels), 1)
-    return Trial(cases, labels, evidence, log_shares, counts.sum(axis=0) - counts[units])
+    for split in _inner_splits(cohort, subject):
+        features, labels, _, blocks = Cases.of(cohort, split.training_cases(cohort))
+        said = adapt_ensemble(population, features, labels, blocks).evidence(cohort.features[cases[split.held_out]])
+        evidence[split.held_out], log_shares[split.held_out] = np.dstack([said.linear, said.quadratic]), said.log_shares
+    labels = cohort.labels[cases]
+    weights = class_weights(cohort.class_counts[subject])[labels] if cohort.balanced else np.ones(len(cases))
+    return Trial(cases, labels, evidence, log_shares, weights / len(cases))
 
 
 def run_trials(cohort: Cohort, cases: np.ndarray, candidates: Sequence[int]) -> list[Trial]:
@@ -135,23 +152,22 @@ def _penalised_brier(
     loss = WEIGHT_PENALTY * ((weights - DEFAULT_WEIGHTS) ** 2).sum()
     gradient = 2 * WEIGHT_PENALTY * (weights - DEFAULT_WEIGHTS)
     for trial, evidence in zip(trials, all_evidence, strict=True):
-        probabilities, labels = softmax(evidence @ weights + trial.log_shares), trial.labels
+        probabilities, labels = softmax(evidence @ weights), trial.labels
         misses = probabilities - (labels[:, None] == np.arange(probabilities.shape[1]))
         slopes = 2 * probabilities * (misses - (misses * probabilities).sum(axis=1, keepdims=True))
-        loss += (misses**2).sum() / len(labels)
-        gradient += np.einsum("ck,ckp->p", slopes, evidence) / len(labels)
+        loss += trial.case_weights @ (misses**2).sum(axis=1)
+        gradient += np.einsum("c,ck,ckp->p", trial.case_weights, slopes, evidence)
     return loss, gradient
 
 
-def fit_weights(trials: list[Trial], votes: np.ndarray) -> np.ndarray:
-    """(3,): the weights of the linear, quadratic and forest parts that would have served the tried subjects best.
+def fit_weights(trials: list[Trial], of_forests: np.ndarray) -> np.ndarray:
+    """The weights that would have served the tried subjects best, in the order of `DEFAULT_WEIGHTS`.
 
-    `votes`, (the cohort's cases, classes), has for each tried case the shares of the trees of its own subject's forest,
-    grown without the case's block, or without the case if there are no blocks.
+    `of_forests`, (the cohort's cases, classes), has for each tried case the evidence of its own subject's forest, grown
+    without the case's block, or without the case if there are no blocks.
     """
     from scipy.optimize import minimize  # slow to import, and every command reads this module
 
-    evidence = [np.dstack([one.evidence, forest_evidence(votes[one.cases], one.forest_counts)]) for one in trials]
-    return minimize(
-        _penalised_brier, DEFAULT_WEIGHTS, (trials, evidence), "L-BFGS-B", jac=True, bounds=[(0, None)] * 3
-    ).x
+    evidence = [np.dstack([one.evidence, of_forests[one.cases], one.log_shares]) for one in trials]
+    bounds = [(least, None) for least in LEAST_WEIGHTS]
+    return minimize(_penalised_brier, DEFAULT_WEIGHTS, (trials, evidence), "L-BFGS-B", jac=True, bounds=bounds).x

@@ -1,17 +1,20 @@
 """How one problem's methods stand against each other, with every forest size weighed."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import NamedTuple
 
 import pandas as pd
 
+from mixedwood.evaluation.metrics import Metric
 from mixedwood.evaluation.statistics import (
     FEWEST_SUBJECTS,
     Comparison,
     at_largest_size,
     compare,
+    enough_trees,
     error_across_subjects,
+    trend,
 )
 from mixedwood.strategies.base.method import Method
 
@@ -28,11 +31,13 @@ class Standing:
     Parameters
     ----------
     errors : DataFrame
-        The problem's `contributions`.
-    cases : Series
-        Each subject's number of cases.
+        (subjects, (restriction, forest size)), scaled so that a column's mean is the overall error.
+    weights : Series
+        How much each subject counts in that error.
     chance : float
         The error of a constant guess.
+    beat_shuffles : collection of str
+        The methods that are shown to do better than with shuffled labels, at the largest size.
 
     Attributes
     ----------
@@ -47,11 +52,19 @@ class Standing:
     """
 
     def __init__(
-        self, errors: pd.DataFrame, cases: pd.Series, chance: float, methods: Mapping[str, Method], baseline: str
+        self,
+        errors: pd.DataFrame,
+        weights: pd.Series,
+        chance: float,
+        beat_shuffles: Collection[str],
+        methods: Mapping[str, Method],
+        baseline: str,
+        metric: Metric,
     ) -> None:
-        self.largest, table = at_largest_size(errors)
-        self.cases, self.chance = cases[errors.index], chance
-        self.methods = {name: method for name, method in methods.items() if name in table}
+        self.largest = at_largest_size(errors.columns.get_level_values("forest_size"))
+        self.weights, self.chance, self.beat_shuffles = weights[errors.index], chance, beat_shuffles
+        self.metric = metric
+        self.methods = {name: method for name, method in methods.items() if (name, self.largest) in errors}
         # A partial report may lack the baseline.
         self.baseline = baseline if baseline in self.methods else next(iter(self.methods))
         self.by_size = {
@@ -63,6 +76,11 @@ class Standing:
         self.scores = {name: self.score(name, size) for name, size in self.sizes.items()}
         self.ranking = sorted(self.methods, key=lambda name: (round(self.scores[name].error, 12), name != baseline))
         self.tests = self._test_pairs()
+        self.trends = {
+            name: trend(pd.DataFrame(errors[name]))
+            for name, method in self.methods.items()
+            if method.uses_trees and errors[name].shape[1] > 1
+        }
 
     def _test_growth(self) -> dict[tuple[str, int], Comparison]:
         changes = {}
@@ -94,26 +112,40 @@ class Standing:
         return [int(size) for size in self.by_size[name].columns[:-1]] if self.methods[name].uses_trees else []
 
     def score(self, name: str, size: int) -> Score:
-        errors = self.by_size[name][size] * self.cases.mean()
-        return Score(*error_across_subjects(errors.to_numpy(), self.cases.to_numpy()))
-
-    def subject_errors(self, name: str) -> pd.Series:
-        """As shares of each subject's cases."""
-        return self.by_size[name][self.sizes[name]] * self.cases.mean() / self.cases
+        errors = self.by_size[name][size] * self.weights.mean()
+        return Score(*error_across_subjects(errors.to_numpy(), self.weights.to_numpy()))
 
     def worsens(self, name: str) -> bool:
         """Whether it is shown to get worse with more trees."""
         return self.sizes[name] < self.largest
 
     def beats(self, name: str, rival: str) -> bool:
-        return name != rival and self.tests[name, rival].shows_gain
+        """A method that is at chance beats nothing, even where its rival is worse than chance."""
+        return name != rival and self.tests[name, rival].shows_gain and self.beats_chance(name)
 
     def beats_chance(self, name: str) -> bool:
-        return self.scores[name].upper < self.chance
+        """It must beat shuffled labels. Among enough subjects, that must not rest on a few of them."""
+        _, _, upper = self.scores[name]
+        if self.worsens(name):  # the shuffles tell only of its worst size
+            return upper < self.chance
+        return name in self.beat_shuffles and (upper < self.chance or not self.can_test)
+
+    def enough_trees(self, name: str) -> int | None:
+        return enough_trees(self.by_size[name])
+
+    def pairs(self) -> pd.DataFrame:
+        """Every pair's test, at the sizes where the two are judged. Those with the baseline come first."""
+        names = sorted(self.methods, key=lambda name: name != self.baseline)
+        rows = [
+            (name, self.sizes[name], rival, *self.tests[name, rival], self.sizes[rival])
+            for rival, name in combinations(names, 2)
+        ]
+        columns = ["restriction", "forest_size", "baseline", *Comparison._fields, "baseline_forest_size"]
+        return pd.DataFrame(rows, columns=columns)
 
     @property
     def can_test(self) -> bool:
-        return len(self.cases) >= FEWEST_SUBJECTS
+        return len(self.weights) >= FEWEST_SUBJECTS
 
     @property
     def own_forest(self) -> str | None:

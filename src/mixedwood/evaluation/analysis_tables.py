@@ -1,0 +1,53 @@
+"""The intervals and tests of importance and calibration, from the results in their cells. No cell's job needs these."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mixedwood.evaluation.assessment import Assessment
+from mixedwood.evaluation.chance import constant_guess
+from mixedwood.evaluation.sign_flips import p_values_across_subjects
+from mixedwood.evaluation.statistics import LEVEL, across_subjects, error_across_subjects
+
+Results = dict[str, Any]  # of one cell
+
+
+def importance_table(results: Results, beats_chance: bool) -> pd.DataFrame:
+    """For one problem and restriction. Nothing matters to a method at chance."""
+    cases, brier, error = (np.array(results[name]) for name in ("cases", "brier_rise", "error_rise"))
+    table = pd.DataFrame({"channel": results["channel"], "band": results["band"]})
+    table.insert(0, "group", np.select([table["band"] == "", table["channel"] == ""], ["channel", "band"], "both"))
+    table[["brier_rise", "lower", "upper"]] = [across_subjects(rises, cases)[:3] for rises in brier]
+    table["error_rise"] = error.sum(axis=1) / cases.sum()
+    # The channels and bands, which the report names, are one family of tests. Their many pairs are another.
+    table["p_value"] = np.nan
+    for _, family in table.groupby(table["group"] == "both"):
+        rises = brier[family.index][:, cases > 0].T
+        table.loc[family.index, "p_value"] = p_values_across_subjects(rises, two_sided=False)
+    return table.assign(matters=(table["p_value"] < LEVEL) & beats_chance)
+
+
+def calibration_table(assessment: Assessment, cells: Mapping[str, Sequence[Results]]) -> pd.DataFrame:
+    """For one problem, from each restriction's cell for each seed. `cases_per_class` is text, since it may be "all"."""
+    rows, totals = [], []
+    for name, by_seed in cells.items():
+        errors, scores = (np.mean([one[part] for one in by_seed], axis=0) for part in ("errors", "scores"))
+        cases, weights = np.array(by_seed[0]["cases"]), np.array(by_seed[0]["weights"])
+        for point, count in enumerate(by_seed[0]["cases_per_class"]):
+            plain = error_across_subjects(errors[point], cases[point])
+            rows.append((name, count, *plain, *error_across_subjects(scores[point], weights[point])))
+            totals.append(scores[point])
+    columns = ["restriction", "cases_per_class", "mean_error", "lower", "upper", "score", "score_lower", "score_upper"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(above_chance=bool(rows) and _beat_chance(assessment, table, np.array(totals)))
+
+
+def _beat_chance(assessment: Assessment, points: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
+    """(points,) as one family of tests across subjects. With too few for that, a method's full result has to do."""
+    cohort, standing = assessment.cohort, assessment.standing
+    guess = constant_guess(cohort, cohort.subject_of_case, assessment.metric, knows_own_cases=True)
+    if standing.can_test:
+        return p_values_across_subjects((guess.totals - totals).round(12).T, two_sided=False) < LEVEL
+    return (points["restriction"].isin(standing.beat_shuffles) & (points["score"] < guess.overall)).to_numpy()

@@ -1,0 +1,113 @@
+"""How one problem is studied: what is held out, and by what the methods are judged."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split, related_cases
+from mixedwood.errors import listing
+from mixedwood.evaluation.metrics import Metric, choose_metric
+from mixedwood.evaluation.splitters import Splitter, choose_splitter, has_one_block_a_class
+from mixedwood.io.files import checksum
+from mixedwood.strategies.base.method import METHODS
+
+
+@dataclass(frozen=True)
+class Design:
+    cohort: Cohort
+    splitter: Splitter
+    metric: Metric
+    metric_follows_classes: bool = False  # none was asked for, and the plain error does not suit them
+
+    @classmethod
+    def choose(cls, cohort: Cohort, hold_out: str | None = None, metric: str | None = None) -> "Design":
+        """What is not given follows from the cohort. Raises an InputError for a design that would mislead."""
+        chosen = choose_metric(metric, cohort)
+        cohort = replace(cohort, balanced=chosen.balanced)
+        return cls(cohort, choose_splitter(hold_out, cohort), chosen, metric is None and chosen.balanced)
+
+    @property
+    def reason(self) -> str:
+        """A sentence on why only whole subjects can be held out, if that is so."""
+        if self.cohort.is_between_subjects:
+            return "The class goes with the person, so whole subjects are held out."
+        if not self.splitter.leaves_own_cases and has_one_block_a_class(self.cohort):
+            return "Each of a subject's classes is a single block, so whole subjects are held out."
+        return ""
+
+    def why_unsuited(self, names: list[str]) -> str:
+        """For the methods of these names, which the splitter does not suit."""
+        able = [name for name, method in METHODS.items() if not method.needs_own_cases]
+        return (
+            f"{self.reason} A person's own cases are needed by {listing(names, 100)}, and hold_out "
+            f"{self.splitter.name!r} leaves none. The strategies {listing(able)} can do without."
+        ).strip()
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        return self.splitter.splits(self.cohort)
+
+    @cached_property
+    def settings(self) -> dict[str, object]:
+        """What a method's predictions depend on. Plain splits follow from the data, and need no checksum."""
+        settings: dict[str, object] = {"hold_out": self.splitter.name}
+        if not all(split.is_plain for split in self.splits):
+            settings["folds"] = checksum(
+                [checksum([one.name, one.unseen_cases(self.cohort).tolist()]) for one in self.splits]
+            )
+        if self.cohort.balanced:
+            settings["balanced"] = True
+        return settings
+
+    @cached_property
+    def holds_out_together(self) -> bool:
+        """Whether blocks or subjects of one class are held out with those of the other classes."""
+        by_subject = self.cohort.has_one_class.all() and not self.splitter.leaves_own_cases
+        return bool(by_subject or any(len(split.name) > 1 for split in self.splits))
+
+    @cached_property
+    def left_out(self) -> tuple[float, float]:
+        """The shares of the training cases that the folds go without, beyond what they hold out.
+
+        The first are copies of held-out cases or share samples with them, and the second keep the classes' shares even.
+        """
+        cohort, related, surplus, available = self.cohort, 0, 0, 0
+        for split in self.splits:
+            available += (cohort.sizes[split.subject] if self.splitter.leaves_own_cases else len(cohort.labels)) - len(
+                split.held_out
+            )
+            if not split.is_plain:
+                with_related = related_cases(cohort, split.subject, split.held_out)
+                related += len(with_related) - len(split.held_out)
+                surplus += len(split.unseen_cases(cohort)) - len(with_related)
+        return related / max(available, 1), surplus / max(available, 1)
+
+
+def _count_stretches(cohort: Cohort, own: slice, recordings: np.ndarray) -> int:
+    """In how many unbroken stretches, each of one class and one recording, a subject's cases come."""
+    labels = cohort.labels[own]
+    if len(recordings):
+        onsets = cohort.times[own, 0] if len(cohort.times) else np.arange(len(labels))
+        in_order = np.lexsort((onsets, recordings[own]))
+        changes = (np.diff(labels[in_order]) != 0) | (np.diff(recordings[own][in_order]) != 0)
+        return 1 + int(changes.sum())
+    blocks = cohort.blocks[own].tolist()
+    if cohort.has_blocks and len(set(zip(blocks, labels.tolist(), strict=True))) == len(set(blocks)):
+        return len(set(blocks))
+    return 1 + int(np.count_nonzero(np.diff(labels)))
+
+
+def states_in_one_recording(cohort: Cohort, recordings: np.ndarray) -> list[str]:
+    """The subjects for whom each class is one unbroken stretch of one recording, which a method may learn in its place.
+
+    `recordings`, (cases,), is empty if they are not known. A block of one class is then taken for a recording, and
+    where blocks hold several, so are rows of one class that follow each other.
+    """
+    classes = np.count_nonzero(cohort.class_counts, axis=1)
+    return [
+        name
+        for subject, name in enumerate(cohort.subjects)
+        if 1 < classes[subject] == _count_stretches(cohort, cohort.span(subject), recordings)
+    ]

@@ -1,0 +1,69 @@
+"""Make several subjects' cases fit to learn from, so that one bad row, channel or person does not harm the rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.strategies.gaussian.fences import fence_in, fence_reach
+from mixedwood.strategies.gaussian.groups import group_rows
+from mixedwood.strategies.gaussian.logs import FEWEST_CASES, FEWEST_VOTERS, Logs, choose_logs
+
+# A subject's level or spread is odd beyond this many standard deviations, and a spread only beyond this factor too.
+DEVIATIONS, FACTOR = 5, 3
+# For a Gaussian: the standard deviations from its first to its ninth decile, and its median absolute deviation.
+DECILES, MEDIAN_DEVIATION = 2.563, 0.6745
+
+
+class Screened(NamedTuple):
+    logs: Logs
+    reach: np.ndarray  # (features,) of a subject's fences
+    values: np.ndarray  # (cases, features) logged, on one scale, and fenced in
+    is_rescaled: np.ndarray  # (subjects, features), with the subjects in sorted order
+    is_wild: np.ndarray  # (cases, features) beyond the fences, or with no logarithm
+
+
+def _level_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(features,) a median, and a standard deviation that ignores the tails."""
+    ascending, tail = np.sort(values, axis=0), len(values) // 10
+    return ascending[len(values) // 2], (ascending[-1 - tail] - ascending[tail]) / DECILES
+
+
+def _deviation(differences: np.ndarray) -> np.ndarray:
+    """(features,) the standard deviation of (subjects, features) differences from their median, ignoring outliers."""
+    return np.median(np.abs(differences), axis=0) / MEDIAN_DEVIATION
+
+
+def _rescale(values: np.ndarray, peers: list[np.ndarray]) -> np.ndarray:
+    """Move each odd feature of a subject, as one in other units, to the level and spread that is usual among peers.
+
+    `peers` has each subject's rows. `values` are changed in place, and the result, (peers, features), says where.
+    """
+    levels, spreads = np.array([_level_and_spread(values[rows]) for rows in peers]).swapaxes(0, 1)
+    usual_level, usual_spread = np.median(levels, axis=0), np.median(spreads, axis=0)
+    has_spread = (spreads > 0) & (usual_spread > 0) & np.array([[len(rows) >= FEWEST_CASES] for rows in peers])
+    factors = np.divide(spreads, usual_spread, np.ones_like(spreads), where=has_spread)
+
+    shifts, log_factors = levels - usual_level, np.log(factors)
+    usual_shift = np.hypot(_deviation(shifts), usual_spread)
+    has_odd_level = (np.abs(shifts) > DEVIATIONS * usual_shift) & (usual_shift > 0)
+    has_odd_spread = np.abs(log_factors) > np.maximum(DEVIATIONS * _deviation(log_factors), np.log(FACTOR))
+    is_odd = has_odd_level | has_odd_spread
+    for peer in np.flatnonzero(is_odd.any(axis=1)):
+        rows, factor = peers[peer], np.where(has_odd_spread[peer], factors[peer], 1)
+        values[rows] = np.where(is_odd[peer], usual_level + (values[rows] - levels[peer]) / factor, values[rows])
+    return is_odd
+
+
+def screen(features: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> Screened:
+    """From training cases only, and at least one. `features` is (cases, features), and the others (cases,)."""
+    logs, rows_of = choose_logs(features, subjects), group_rows(subjects)
+    values = logs.apply(features)
+    is_rescaled = np.zeros((len(rows_of), features.shape[1]), bool)
+    # Patients may all differ from controls, so a subject with one class is set only against others with that class.
+    only_class = np.array([-1 if np.ptp(labels[rows]) else labels[rows[0]] for rows in rows_of])
+    for peers in group_rows(only_class):
+        if len(peers) >= FEWEST_VOTERS:
+            is_rescaled[peers] = _rescale(values, [rows_of[peer] for peer in peers])
+    reach = fence_reach(values, subjects)
+    fenced = fence_in(values, subjects, reach)
+    return Screened(logs, reach, fenced, is_rescaled, (fenced != values) | (logs.logged & (features <= 0)))
