@@ -13,13 +13,12 @@ from timing import cores, figure, heading, row, seconds
 
 from mixedwood.evaluation.analyses.calibration import Calibration
 from mixedwood.evaluation.analyses.permutation import Permutation
-from mixedwood.evaluation.chance import constant_guess_errors, error_intervals
+from mixedwood.evaluation.chance import permutation_table
 from mixedwood.evaluation.sign_flips import p_values_across_subjects
 from mixedwood.evaluation.splitters.block import ByBlock
 from mixedwood.evaluation.splitters.calibration import FewLabels
-from mixedwood.evaluation.statistics import LEVEL, across_subjects
+from mixedwood.evaluation.statistics import LEVEL
 from mixedwood.forest.task import Task
-from mixedwood.report.analyses.permutation import p_values
 from mixedwood.strategies.base.method import METHODS
 
 COUNTS, TREES = [0, 1, 2, 4, 8], 300
@@ -104,25 +103,17 @@ def blocks_of(design, seed):
 
 
 def false_signals(studies=200):
-    columns = ["Permutation: cohort", "Subjects", "Interval: cohort", "Subjects"]
+    columns = ["Cohort", "Subjects"]
     heading(f"Share of {studies} simulated studies of noise called above chance", "Blocks", "Method", *columns)
     for design, name in [*product(["one class", "runs", "mixed"], ["individual"]), ("one class", "hierarchical")]:
-        by_shuffles, by_interval = [], []
+        found = []
         for seed in range(studies):
             cohort, method = blocks_of(design, seed), METHODS[name]()
             real, shuffled = (
                 Permutation(seed=1).run(Task(cohort, 20, cell), method, ByBlock()) for cell in (0, seed + 1)
             )
-            by_shuffles.append(
-                p_values(np.array(real["balanced_accuracy"][0]), np.array(shuffled["balanced_accuracy"][:19])) <= LEVEL
-            )
-            wrong = (outcome_of(cohort, method, "block", 20, 1).predicted != cohort.labels).astype(float)
-            chance = constant_guess_errors(cohort, True)
-            upper = across_subjects(np.bincount(cohort.subject_of_case, wrong), cohort.sizes).upper
-            by_interval.append(
-                [upper < chance.sum() / len(wrong), *(error_intervals(cohort, wrong)[:, 1] < chance / cohort.sizes)]
-            )
-        shares = [np.mean(part) for found in (by_shuffles, by_interval) for part in np.hsplit(np.array(found), [1])]
+            found.append(permutation_table({name: {0: real, 1: shuffled}}, 19)["p_value"] <= LEVEL)
+        shares = map(np.mean, np.hsplit(np.array(found), [1]))
         row(design, name, *(f"{share:.3f}" for share in shares))
 
 

@@ -22,7 +22,9 @@ LINES = {"individual": "own forest only", "blend": "blend", "F9": "Klaschka's F-
 
 def run(folder, name, hold_out):
     results = f"results/{name}-{hold_out}"
-    (folder / "data.yaml").write_text(yaml.safe_dump(DATA[name] | {"hold_out": hold_out, "results": results}))
+    (folder / "data.yaml").write_text(
+        yaml.safe_dump(DATA[name] | {"hold_out": hold_out, "results": results, "pack": True})
+    )
     command(folder, "snakemake", "--cores", "all", "--configfile", ROOT / "studies/sweep.yaml", "data.yaml")
     return {path.stem: pd.read_csv(path) for path in (folder / results).glob("tables/*.csv")}
 

@@ -6,6 +6,7 @@ problems:
   somnolence_wakeful: [somnolence, wakeful]
   somnolence_mentation: [somnolence, mentation]
 
+metric: error
 forest_sizes: [100, 200, 500, 1000, 2000, 5000, 10000, 20000]
 seeds: 50
 

@@ -27,6 +27,15 @@ def frame(seed=0, sizes=(8, 9, 10, 7), classes=3, features=5, signal=1.0, blocks
     return table
 
 
+def rare_targets(seed=0, subjects=4, signal=0.7):
+    """One case in eight is a target, in three blocks of 48."""
+    rng, table = np.random.default_rng(seed), frame(seed, [144] * subjects, signal=0)
+    is_target = np.concatenate([rng.permutation(48) < 6 for _ in range(3 * subjects)])
+    table["state"] = np.where(is_target, "target", "other")
+    table.iloc[:, 3:] = rng.normal(size=(len(table), 5)) + signal * is_target[:, None]
+    return table
+
+
 def cohort_of(table):
     values = table.drop(columns=["subject", "state", "block"], errors="ignore")
     texts = [np.array(table.get(name, []), str) for name in ("subject", "state", "block")]

@@ -11,6 +11,7 @@ import samples
 
 from mixedwood import MixedForestClassifier
 from mixedwood.cli import main
+from mixedwood.data.matrices import entry_names
 from mixedwood.errors import InputError
 from mixedwood.estimators.model_file import load_model
 from studies import Folder
@@ -119,6 +120,57 @@ def test_loading_runs_no_code_and_names_a_newer_format():
     np.savez("newer.npz", header=json.dumps({"format": 4}))
     with pytest.raises(InputError, match="has format 4"):
         load_model(Path("newer.npz"))
+
+
+def rewritten(change):
+    """A copy of model.npz, after `change(header, arrays)`."""
+    arrays = dict(np.load("model.npz"))
+    header = json.loads(arrays.pop("header").item())
+    change(header, arrays)
+    np.savez("changed.npz", header=json.dumps(header), **arrays)
+    return Path("changed.npz")
+
+
+def test_the_arrays_of_a_later_version_of_a_method_are_refused(tmp_path):
+    Folder(tmp_path).configure(restrictions={"one": {"strategy": "ensemble"}})
+    main(["fit", "-o", "model.npz"])
+    with pytest.raises(InputError, match="version 99 of its method.*Upgrade"):
+        load_model(rewritten(lambda header, _: header["about"]["origin"].update(engine=99)))
+
+
+@pytest.mark.parametrize("strategy", ["ranked", "ensemble", "lda"])
+def test_a_saved_model_decides_as_its_metric_asks_also_for_someone_added(strategy, tmp_path):
+    table = samples.rare_targets()
+    table.to_csv("segments.csv", index=False)
+    fresh = samples.rare_targets(seed=1).query("state == 'target'")
+    recalls = {}
+    for metric in ({"metric": "error"}, {}):
+        Folder(tmp_path).configure(restrictions={"one": {"strategy": strategy}}, forest_sizes=[100], **metric)
+        main(["fit", "-o", "fitted.npz"])
+        table.query("subject == 's0'").assign(subject="new").to_csv("new.csv", index=False)
+        main(["calibrate", "fitted.npz", "new.csv", "-o", "model.npz"])
+        rows = [fresh, fresh.query("subject == 's0'").assign(subject="new")]
+        recalls[bool(metric)] = np.array([(predict(some)["predicted"] == "target").mean() for some in rows])
+    assert (recalls[False] > 0.6).all() and (recalls[False] > recalls[True] + 0.1).all()
+
+
+def test_covariances_of_more_channels_are_not_taken_for_the_models(tmp_path, capsys):
+    names = entry_names([(channel, "8-12Hz") for channel in ("C3", "C4", "O1", "O2")])
+    wide = samples.frame(features=10)
+    wide.columns = [*wide.columns[:3], *names]
+    others = [name for name in names if "O" in name]
+    wide.drop(columns=others).to_csv("segments.csv", index=False)
+    wide.to_csv("wide.csv", index=False)
+    main(["fit", "--restriction", "individual", "-o", "model.npz"])
+    for command in ("predict", "calibrate"):
+        with pytest.raises(SystemExit):
+            main([command, "model.npz", "wide.csv", "-o", "output"])
+        assert "also cover 'O1 at 8-12Hz', 'O2 at 8-12Hz'" in capsys.readouterr().err
+    # A matrix of another band changes nothing, and nor do columns that were ignored when the model was fitted.
+    assert len(predict(wide.rename(columns={name: name.replace("8-12", "13-30") for name in others}))) == len(wide)
+    Folder(tmp_path).configure(data={"table": "wide.csv", "ignore": others})
+    main(["fit", "--restriction", "individual", "-o", "model.npz"])
+    assert len(predict(wide)) == len(wide)
 
 
 def test_a_saved_blend_predicts_as_the_estimator_does_and_is_checked(tmp_path):

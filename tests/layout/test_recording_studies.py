@@ -94,4 +94,4 @@ def test_a_study_of_covariances_runs_to_its_report(study):
     study.configure(data=data, seeds=1, restrictions={name: {"strategy": name} for name in ("tangent", "ensemble")})
     study.snakemake()
     assert "T3*O1_1-4Hz*4-8Hz" in study.table("segments") and "spectra.png" in study.files("figures")
-    assert "may learn the recording in place of the state" in Path("results/report.html").read_text()
+    assert "nothing can tell the state from the recording" in Path("results/report.html").read_text()

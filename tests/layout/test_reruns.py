@@ -166,7 +166,7 @@ def fresh_tables(study, folder):
     for cell, path in cells.items():
         files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
         CellMaker(serial).make(*files, cell.place, path)
-    ForestResults(fresh, cells, "").write(folder)
+    ForestResults(fresh, cells, "", {}).write(folder)
     tables = {file.name: file.read_bytes() for file in (folder / "tables").iterdir()}
     return tables | {"data.txt": describe_data(fresh).encode()}, {path.read_bytes() for path in cells.values()}
 

@@ -163,8 +163,9 @@ def test_a_new_method_is_one_file(study, package):
 
     table, wrong = samples.frame(), 0
     features = table.filter(regex=r"^f\d")
-    for (subject, block), held_out in table.groupby(["subject", "block"]):
-        training = table[(table["subject"] == subject) & (table["block"] != block)]
+    cohort = samples.cohort_of(table)
+    for split in samples.splits_of(cohort, "block"):
+        training, held_out = table.loc[split.training_cases(cohort)], table.loc[split.held_out_cases(cohort)]
         means = features.loc[training.index].groupby(training["state"]).mean()
         nearest = cdist(features.loc[held_out.index], means).argmin(axis=1)
         wrong += (means.index[nearest] != held_out["state"]).sum()

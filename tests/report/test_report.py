@@ -68,7 +68,7 @@ def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run):
     table.iloc[:, 2:] -= table.groupby("subject").transform("mean", numeric_only=True)
     page = run(table, restrictions={"own": {"strategy": "individual"}, "pooled": {"strategy": "global"}})
     assert "Keep own: nothing is shown to beat it." in page
-    unserved, harmed = section(page, "subjects").split("Each subject")[0].split("Borrowing harms")
+    unserved, harmed = section(page, "subjects").split("Each subject's error")[0].split("Borrowing harms")
     served, unserved = unserved.split("Nothing is shown to work for")
     assert "11 of 12 subjects" in served
     assert re.findall(r"s\d+", unserved) == ["s11"]

@@ -250,3 +250,14 @@ def test_the_numbers_of_selection_change_only_with_its_version():
         evaluate(Experiment(cohort.features, labels, no_groups, one, options, SEED), folds) for one in DESCRIPTIONS
     ]
     assert checksum_of(cells) == CHECKSUMS.get(("selection", VERSION))
+
+
+@pytest.mark.slow
+@every_method
+def test_where_classes_count_alike_a_rare_one_is_found(name):
+    cohort = replace(named_for(name, samples.cohort_of(samples.rare_targets(signal=1))), balanced=True)
+    more_trees = {"n_estimators": 50} if name == "custom" else {}  # two can only vote 0, a half or 1
+    method = make_method(RESTRICTIONS[name] | more_trees)
+    predicted = samples.outcome(cohort, method, "block", 100, SEED).predicted
+    recalls = [np.mean(predicted[cohort.labels == label] == label) for label in (0, 1)]
+    assert min(recalls) > 0.6

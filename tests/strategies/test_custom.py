@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import samples
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
 
 from mixedwood import AdaBoostSelector, MixedForestClassifier, jackknife
 from mixedwood.cli import main
@@ -61,8 +64,10 @@ def study(tmp_path, monkeypatch):
 
 def neighbours_error(columns, everyone=False):
     wrong = 0
-    for (subject, _), held_out in TABLE.groupby(["subject", "block"]):
-        training = TABLE.drop(held_out.index)
+    cohort = samples.cohort_of(TABLE)
+    for split in samples.splits_of(cohort, "block"):
+        subject, held_out = cohort.subjects[split.subject], TABLE.loc[split.held_out_cases(cohort)]
+        training = TABLE.drop(split.unseen_cases(cohort))
         training = training[everyone | (training["subject"] == subject)]
         model = KNeighborsClassifier(3).fit(training.iloc[:, 3 : 3 + columns], training["state"])
         wrong += (model.predict(held_out.iloc[:, 3 : 3 + columns]) != held_out["state"]).sum()
@@ -170,3 +175,14 @@ def test_selection_finds_each_classs_feature_and_gains_nothing_on_noise():
         table.iloc[:, 3:], table["state"], table["subject"]
     )
     assert [one.columns.tolist() for one in model.fitted_.models.values()] == [[7, 70, 140]] * 4
+
+
+@pytest.mark.parametrize("weighed", [None, "balanced"])
+@pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])
+def test_rare_classes_are_made_to_count_alike_once(kind, weighed):
+    table = samples.rare_targets()
+    data = table.iloc[:, 3:], table["state"], table["subject"]
+    cases = jackknife(*data, blocks=table["block"], strategy="custom", factory=kind(class_weight=weighed))
+    missed = cases.groupby("label")["error"].mean()
+    assert missed.max() < 0.35 and abs(missed["target"] - missed["other"]) < 0.15
+    assert roc_auc_score(cases["label"], cases["votes_target"]) > 1 - missed.mean() + 0.03  # more than classes can give

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import samples
 from plain_jackknife import FreshTrees, PlainJackknife, SameTrees
+from sklearn.metrics import balanced_accuracy_score
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError
@@ -139,6 +140,33 @@ def test_drift_within_blocks_flatters_cases_but_not_blocks(name):
     errors = pd.DataFrame(errors)
     assert errors["case"].mean() < 0.2
     assert errors["block"].mean() > 0.5 - 2 * errors["block"].sem()
+
+
+@pytest.mark.parametrize("name", ["individual", "all_others"])
+def test_where_classes_count_alike_a_search_goes_by_the_balanced_error_of_weighed_votes(name):
+    cohort = replace(samples.cohort_of(samples.rare_targets(subjects=2).iloc[::3]), balanced=True)
+    plain, outcome = PlainJackknife(SameTrees(cohort, 30, 1), RESTRICTIONS[name]), run(cohort, name, "block", 30)
+    for split, choice in zip(outcome.splits, outcome.choices, strict=True):
+        training, other = split.training_cases(cohort), 1 - split.subject
+        unseen = split.unseen_cases(cohort).tolist()
+        own = plain.trees.own((split.subject,), plain.cases([split.subject]), split.subject, unseen, split.name)
+        mine, lent = (
+            np.array([plain.votes(forest, case) for case in training], float) / np.bincount(labels) * len(labels)
+            for forest, labels in [
+                (own, cohort.labels[training]),
+                (plain.forest((other,)), cohort.labels[cohort.span(other)]),
+            ]
+        )
+        alphas = np.arange(11 if name == "all_others" else 1)[:, None] / 10
+        leads = (1 - alphas) * np.diff(mine)[:, 0] + alphas * np.diff(lent)[:, 0]
+        truth = cohort.labels[training]
+        # Ties may go either way.
+        least, most = (
+            np.array([1 - balanced_accuracy_score(truth, lead + nudge * (2 * truth - 1) > 0) for lead in leads])
+            for nudge in (1e-9, -1e-9)
+        )
+        chosen = round(10 * choice.alpha)
+        assert least[chosen] - 0.001 < choice.inner_error < min(most) + 0.001
 
 
 def test_a_subject_with_one_block_is_named():

@@ -86,6 +86,48 @@ def test_extreme_and_constant_tables_get_probabilities(name, sizes, classes, fea
         assert run(one, name).filter(like="votes_").sum(axis=1).to_numpy() == pytest.approx(1)
 
 
+SPOILT = {
+    "a row of zeros": lambda values: values * (np.arange(len(values)) != 3)[:, None],
+    "a row of -999": lambda values: np.where((np.arange(len(values)) == 3)[:, None], -999, values),
+    "large units": lambda values: values * 1e6,
+    "small units": lambda values: values * 1e-12,
+    "decibels": lambda values: 10 * np.log10(np.abs(values)),
+    "a dead channel": lambda values: values * (np.arange(values.shape[1]) % 2),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["hierarchical", "ensemble", "pooled_lda"])
+def test_one_bad_row_or_person_does_not_harm_the_rest(name):
+    table = samples.frame(sizes=[24] * 10, features=12, signal=0.6)
+    table.iloc[:, 3:9] = np.exp(2 * table.iloc[:, 3:9])  # half the features are powers
+
+    def error_of_the_rest(spoil):
+        changed = table.copy()
+        changed.iloc[:24, 3:] = spoil(table.iloc[:24, 3:].to_numpy())
+        return run(changed, name)["error"][24:].mean()
+
+    clean = error_of_the_rest(np.copy)
+    assert {kind: error for kind, spoil in SPOILT.items() if (error := error_of_the_rest(spoil)) > clean + 0.02} == {}
+
+
+def test_patients_who_differ_greatly_are_not_taken_for_bad_recordings():
+    table = samples.frame(sizes=[10] * 16, classes=2, signal=0)
+    table["state"] = np.where(table.index < 40, "patient", "control")
+    table.iloc[:40, 3:] += 50
+    assert not run(table, "hierarchical")["error"].any()
+
+
+def test_the_shares_are_tempered_as_the_evidence_is():
+    """On Gaussian cases, the models must then come close to Bayes's rule, and not neglect the rare class."""
+    table = samples.rare_targets()
+    by_bayes = 0.7 * table.iloc[:, 3:].sum(axis=1) - 5 * 0.7**2 / 2 > np.log(7)
+    for name in ("hierarchical", "ensemble"):
+        cases = run(table, name, metric="error")
+        assert (cases["predicted"] == "target").mean() > 0.6 * by_bayes.mean()
+        assert cases["error"].mean() < (by_bayes != (table["state"] == "target")).mean() + 0.015
+
+
 @pytest.mark.slow
 def test_on_the_public_tables_the_ensemble_beats_the_forests_and_lda(public_data):
     files = [

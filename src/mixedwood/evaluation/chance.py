@@ -19,6 +19,7 @@ FEWEST_SHUFFLES = 19  # with fewer, a permutation test cannot reach LEVEL
 PERMUTATION_COLUMNS = ["restriction", "subject", "error", "shuffled_error", "balanced_accuracy", "shuffles", "p_value"]
 PERMUTATION_COLUMNS += ["score", "shuffled_score"]
 MOST_BLOCKS = 1000  # these are enough to tell how blocks vary
+USUAL_BLOCKS = 4  # the cohort's spread between blocks counts as this many of a subject's own
 VALUES_AT_ONCE = 2_000_000
 # If one case helps to predict another, that one helps it back. Each lucky pair thus counts twice in a cross-validated
 # error, which doubles its variance beyond what shuffling the labels under fixed predictions shows.
@@ -196,10 +197,12 @@ def error_intervals(cohort: Cohort, wrong: np.ndarray) -> np.ndarray:
     blocks = [np.unique(units[span], return_inverse=True)[1] for span in spans]
     variances = np.array([_variances(wrong[span], own) for span, own in zip(spans, blocks, strict=True)])
     observed, independent = variances.T
-    design_effects = observed / np.where(independent > 0, independent, np.inf)
-    design_effects = np.maximum(design_effects, max(1, observed.sum() / (independent.sum() or np.inf)))
-
     block_counts = np.array([own.max() + 1 for own in blocks])
+    own_effects = observed / np.where(independent > 0, independent, np.inf)
+    usual = max(1, observed.sum() / (independent.sum() or np.inf))
+    # A few blocks can also differ by luck, so what they show is drawn towards what is usual.
+    design_effects = usual + (own_effects - usual).clip(min=0) * (block_counts - 1) / (block_counts - 1 + USUAL_BLOCKS)
+
     # Everyone's blocks have a say in the spread, so all of them count towards how well it is known.
     freedom = np.minimum(cohort.sizes - 1, (block_counts - 1).sum())
     few_blocks = (stdtrit(cohort.sizes - 1, 1 - LEVEL / 2) / stdtrit(freedom, 1 - LEVEL / 2)) ** 2

@@ -1,5 +1,6 @@
 """How one problem is studied: what is held out, and by what the methods are judged."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -67,22 +68,25 @@ class Design:
         by_subject = self.cohort.has_one_class.all() and not self.splitter.leaves_own_cases
         return bool(by_subject or any(len(split.name) > 1 for split in self.splits))
 
-    @cached_property
-    def left_out(self) -> tuple[float, float]:
-        """The shares of the training cases that the folds go without, beyond what they hold out.
+    def _share_of_training(self, count_in: Callable[[Split], int]) -> float:
+        """Some of each split's cases, as a share of all that the splits could have learnt from."""
+        cohort, subjects = self.cohort, [split.subject for split in self.splits]
+        cases = cohort.sizes[subjects].sum() if self.splitter.leaves_own_cases else len(subjects) * len(cohort.labels)
+        available = cases - sum(len(split.held_out) for split in self.splits)
+        return sum(count_in(split) for split in self.splits if not split.is_plain) / max(available, 1)
 
-        The first are copies of held-out cases or share samples with them, and the second keep the classes' shares even.
-        """
-        cohort, related, surplus, available = self.cohort, 0, 0, 0
-        for split in self.splits:
-            available += (cohort.sizes[split.subject] if self.splitter.leaves_own_cases else len(cohort.labels)) - len(
-                split.held_out
-            )
-            if not split.is_plain:
-                with_related = related_cases(cohort, split.subject, split.held_out)
-                related += len(with_related) - len(split.held_out)
-                surplus += len(split.unseen_cases(cohort)) - len(with_related)
-        return related / max(available, 1), surplus / max(available, 1)
+    @cached_property
+    def related_share(self) -> float:
+        """Of the training cases, those that are left out as copies of held-out ones, or for sharing their samples."""
+        return self._share_of_training(
+            lambda split: len(related_cases(self.cohort, split.subject, split.held_out)) - len(split.held_out)
+        )
+
+    @cached_property
+    def surplus_share(self) -> float:
+        """And those that are left out to keep the classes' shares even."""
+        unseen = self._share_of_training(lambda split: len(split.unseen_cases(self.cohort)) - len(split.held_out))
+        return unseen - self.related_share
 
 
 def _count_stretches(cohort: Cohort, own: slice, recordings: np.ndarray) -> int:

@@ -29,9 +29,10 @@ def _rows_of(segments: Segments) -> str:
     return checksum([segments.subjects.tolist(), segments.labels.tolist()])
 
 
-def write_sidecar(table: Path, segments: Segments) -> None:
-    places = {"rows": _rows_of(segments), "recordings": segments.recordings.tolist(), "times": segments.times.tolist()}
-    write_text(sidecar_of(table), json.dumps({KEY: json.loads(segments.extraction), PLACES: places}))
+def write_sidecar(table: Path, segments: Segments, blocks_overlap: bool) -> None:
+    places = {"rows": _rows_of(segments), "blocks_overlap": blocks_overlap}
+    places |= {"recordings": segments.recordings.tolist(), "times": segments.times.tolist()}
+    write_text(sidecar_of(table), json.dumps({KEY: json.loads(segments.extraction), PLACES: places}, indent=1))
 
 
 def with_sidecar(segments: Segments, table: Path) -> Segments:
@@ -40,8 +41,13 @@ def with_sidecar(segments: Segments, table: Path) -> Segments:
     if not places:
         return segments
     if places["rows"] != _rows_of(segments):
-        note = f"The rows have changed since {sidecar_of(table).name} was written, so their times are not known."
-        return replace(segments, notes=(*segments.notes, note))
+        if places["blocks_overlap"] and not len(segments.times):
+            raise InputError(
+                f"Windows of different blocks of {table} share samples, and its rows have changed since "
+                f"{sidecar_of(table).name} was written, so it no longer says which. Run the study on the recordings, "
+                "or give the table the columns `onset` and `duration`, under `ignore`."
+            )
+        return segments
     return replace(segments, recordings=np.array(places["recordings"]), times=np.array(places["times"]))
 
 

@@ -62,7 +62,8 @@ def write_data_summary(study: Study) -> None:
         table = pd.DataFrame({"subject": segments.subjects, "state": segments.labels, "block": segments.blocks})
         features = pd.DataFrame(segments.features, columns=segments.feature_names)
         write_csv(study.results / SEGMENTS_TABLE, table.join(features))
-        write_sidecar(study.results / SEGMENTS_TABLE, segments)
+        blocks_overlap = any(design.related_share > 0 for design in study.designs.values())
+        write_sidecar(study.results / SEGMENTS_TABLE, segments, blocks_overlap)
         with figures.style_for(study):
             figures.save(figures.finish(draw_spectra(study, study.config.data)), study.results, SPECTRA_FIGURE)
     write_receipt(study, data_summary_files(study.config))

@@ -22,7 +22,7 @@ def _share(share: float) -> str:
 
 def how_held_out(design: Design) -> Iterator[str]:
     """Sentences."""
-    splitter, (related, surplus) = design.splitter, design.left_out
+    splitter, related, surplus = design.splitter, design.related_share, design.surplus_share
     if design.reason:
         yield design.reason
     yield splitter.explanation or f"One {splitter.name} was held out at a time."

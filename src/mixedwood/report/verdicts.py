@@ -57,6 +57,8 @@ def _its_error(standing: Standing, name: str) -> str:
         asides.append(f"95% interval across subjects {percent_range(lower, upper)}")
     aside = f" ({'; '.join(filter(None, asides))})" if any(asides) else ""
     relation = "below" if standing.beats_chance(name) else "not shown to be below"
+    if standing.beats_chance(name) and upper >= standing.chance:
+        relation = "for these subjects, though perhaps not for others, below"
     return (
         f"Its {standing.metric.title}{trees} is {percent(error)}{aside}, which is {relation} chance, "
         f"{percent(standing.chance)}."

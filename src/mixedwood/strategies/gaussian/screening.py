@@ -8,8 +8,8 @@ from mixedwood.strategies.gaussian.fences import fence_in, fence_reach
 from mixedwood.strategies.gaussian.groups import group_rows
 from mixedwood.strategies.gaussian.logs import FEWEST_CASES, FEWEST_VOTERS, Logs, choose_logs
 
-# A subject's level or spread is odd beyond this many standard deviations, and a spread only beyond this factor too.
-DEVIATIONS, FACTOR = 5, 3
+DEVIATIONS = 5  # a subject's level or spread is odd beyond this many standard deviations
+FACTORS = 3, 6  # but a spread is never odd within the first factor of the usual one, and always beyond the second
 # For a Gaussian: the standard deviations from its first to its ninth decile, and its median absolute deviation.
 DECILES, MEDIAN_DEVIATION = 2.563, 0.6745
 
@@ -46,7 +46,7 @@ def _rescale(values: np.ndarray, peers: list[np.ndarray]) -> np.ndarray:
     shifts, log_factors = levels - usual_level, np.log(factors)
     usual_shift = np.hypot(_deviation(shifts), usual_spread)
     has_odd_level = (np.abs(shifts) > DEVIATIONS * usual_shift) & (usual_shift > 0)
-    has_odd_spread = np.abs(log_factors) > np.maximum(DEVIATIONS * _deviation(log_factors), np.log(FACTOR))
+    has_odd_spread = np.abs(log_factors) > (DEVIATIONS * _deviation(log_factors)).clip(*np.log(FACTORS))
     is_odd = has_odd_level | has_odd_spread
     for peer in np.flatnonzero(is_odd.any(axis=1)):
         rows, factor = peers[peer], np.where(has_odd_spread[peer], factors[peer], 1)
