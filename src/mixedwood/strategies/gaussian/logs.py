@@ -1,5 +1,6 @@
 """Logarithms of the features that are more nearly Gaussian that way, as powers are."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from mixedwood.strategies.gaussian.groups import group_rows
 
 DROPOUTS = 0.05  # the share of a positive feature's values that may be 0
 FEWEST_CASES = 8  # of a subject, to tell how their values are spread
-FEWEST_VOTERS = 3  # with fewer subjects, there is no majority
+FEWEST_VOTERS, MOST_VOTERS = 3, 20  # with fewer subjects there is no majority, and more would only take time
 
 
 class Logs(NamedTuple):
@@ -39,19 +40,25 @@ def _skewness(values: np.ndarray) -> np.ndarray:
     return np.abs((centred * centred * centred).mean(axis=0))
 
 
-def _judge(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(features,) twice: whether each is positive but for dropouts, and whether a logarithm makes it less skewed."""
-    is_positive = (features.min(axis=0) >= 0) & ((features == 0).sum(axis=0) <= max(1, DROPOUTS * len(features)))
-    floors = _floors(features)
-    values = np.maximum(features, floors)
-    # A feature with two values is equally skewed either way, and rounding must not decide.
-    return is_positive, is_positive & (_skewness(np.log(values)) < _skewness(values) - 1e-9)
-
-
 def _floors(features: np.ndarray) -> np.ndarray:
     """(features,) the least positive values, or 1 where there is none."""
-    floors = features.min(axis=0, where=features > 0, initial=np.inf)
+    floors = np.where(features > 0, features, np.inf).min(axis=0)
     return np.where(np.isfinite(floors), floors, 1.0)
+
+
+def _is_positive(features: np.ndarray) -> np.ndarray:
+    """(features,) but for dropouts."""
+    lowest = features.min(axis=0)
+    if lowest.all():
+        return lowest > 0
+    return (lowest >= 0) & ((features == 0).sum(axis=0) <= max(1, DROPOUTS * len(features)))
+
+
+def _is_less_skewed_logged(features: np.ndarray) -> np.ndarray:
+    """(features,)"""
+    values = np.maximum(features, _floors(features))
+    # A feature with two values is equally skewed either way, and rounding must not decide.
+    return _skewness(np.log(values)) < _skewness(values) - 1e-9
 
 
 def choose_logs(features: np.ndarray, subjects: np.ndarray | None = None) -> Logs:
@@ -65,9 +72,14 @@ def choose_logs(features: np.ndarray, subjects: np.ndarray | None = None) -> Log
         Training cases only, and at least one.
     subjects : (cases,) array, optional
     """
-    voters = [] if subjects is None else [rows for rows in group_rows(subjects) if len(rows) >= FEWEST_CASES]
-    if len(voters) < FEWEST_VOTERS:
-        return Logs(_judge(features)[1], _floors(features))
-    is_positive, is_better = np.array([_judge(features[rows]) for rows in voters]).swapaxes(0, 1)
-    nearly_all_positive = (~is_positive).sum(axis=0) <= max(1, len(voters) // 10)
-    return Logs(nearly_all_positive & (is_better.sum(axis=0) > is_positive.sum(axis=0) / 2), _floors(features))
+    groups = [] if subjects is None else [features[rows] for rows in group_rows(subjects) if len(rows) >= FEWEST_CASES]
+    may_dissent = max(1, len(groups) // 10)
+    if len(groups) < FEWEST_VOTERS:
+        groups, may_dissent = [features], 0
+    is_positive = np.array([_is_positive(group) for group in groups])
+    logged = (~is_positive).sum(axis=0) <= may_dissent
+    if logged.any():
+        voters = slice(None, None, math.ceil(len(groups) / MOST_VOTERS))
+        is_better = np.array([_is_less_skewed_logged(group) for group in groups[voters]]) & is_positive[voters]
+        logged &= is_better.sum(axis=0) > is_positive[voters].sum(axis=0) / 2
+    return Logs(logged, _floors(features))
