@@ -45,7 +45,7 @@ def show(title, table, columns):
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if sys.argv[1:] else 40
+    studies = int(sys.argv[1]) if sys.argv[1:] else 30
     claims = {"is_advised": "A method is advised", "has_difference": "A pair differs", "served": "People served"}
     show(
         "Noise", run_all(studies, 0), claims | {"any_channel": "Anything matters", "has_importance": "Or has p < 0.05"}

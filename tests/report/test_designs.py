@@ -229,6 +229,12 @@ def test_with_two_blocks_each_person_gets_one_answer(run):
     assert (people["upper"] < people["chance"]).all()
 
 
+def test_a_good_session_and_a_poor_one_of_unequal_length_still_beat_chance(run):
+    table = samples.frame(sizes=[400], classes=2, signal=0, blocks=0).assign(block=[1] * 300 + [2] * 100)
+    table["f0"] += np.where(table["state"] == "a", 1, -1) * np.where(table["block"] == 1, 2, 0.5)
+    assert "A method beats chance for 1 of 1 subject" in text_of(run(table, seeds=1))
+
+
 def test_check_names_bad_rows_and_people_and_no_others():
     table = samples.frame(sizes=[24] * 8)
     table.iloc[:, 3:] = np.exp(table.iloc[:, 3:])

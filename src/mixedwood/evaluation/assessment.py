@@ -24,7 +24,8 @@ SETTING = ["restriction", "forest_size"]
 
 
 class Assessment:
-    """
+    """All that one problem's predictions show.
+
     Parameters
     ----------
     design : Design
@@ -94,9 +95,8 @@ class Assessment:
             for setting, scores in self.scores.items()
         }
         # A subject for whom the metric has no meaning takes no part.
-        errors = (
-            pd.DataFrame(totals, weights.index).rename_axis(columns=SETTING)[weights > 0] / weights[weights > 0].mean()
-        )
+        counts = weights > 0
+        errors = pd.DataFrame(totals, weights.index)[counts].rename_axis(columns=SETTING) / weights[counts].mean()
         cohorts = self.chance[self.chance["subject"].isna()]
         beat_shuffles = set(cohorts["restriction"][cohorts["above_chance"]])
         return Standing(errors, weights, float(self.guess.overall), beat_shuffles, methods, baseline, self.metric)
@@ -195,7 +195,7 @@ class Assessment:
         rows: list[dict[str, Any]] = []
         for (name, size), scores in self.scores.items():
             by_seed, plain = {key: pd.Series(one.overall) for key, one in scores.items()}, scores["error"].mean()
-            mean, se = by_seed["error"].mean(), by_seed["error"].std() / np.sqrt(len(by_seed["error"]))
+            mean, se = by_seed["error"].mean(), by_seed["error"].std() / np.sqrt(len(self.seeds[name, size]))
             _, lower, upper = error_across_subjects(plain.totals, plain.weights)
             rows.append(
                 {

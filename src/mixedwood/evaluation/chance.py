@@ -24,6 +24,7 @@ VALUES_AT_ONCE = 2_000_000
 # If one case helps to predict another, that one helps it back. Each lucky pair thus counts twice in a cross-validated
 # error, which doubles its variance beyond what shuffling the labels under fixed predictions shows.
 LEAST_INFLATION = 2
+MOST_UNDERRATED = 4  # in a lucky study few blocks lie below the shuffles, and may understate the variance this much
 GOOD = 0.8  # good predictions go this share of the way from chance to no error
 
 
@@ -34,7 +35,7 @@ def _certain_of(cohort: Cohort, fold: np.ndarray, predicted: np.ndarray) -> Held
 
 def constant_guess(cohort: Cohort, fold: np.ndarray, metric: Metric, knows_own_cases: bool) -> Scores:
     """The scores of always naming one class: the one that does best for each subject, or else for the cohort."""
-    guesses = [_certain_of(cohort, fold, np.full((1, len(fold)), label)) for label in range(len(cohort.classes))]
+    guesses = (_certain_of(cohort, fold, np.full((1, len(fold)), label)) for label in range(len(cohort.classes)))
     scores = [metric.scores(cohort, guess).mean() for guess in guesses]
     errors, overall = np.array([one.errors for one in scores]), np.array([one.overall for one in scores]).round(12)
     best = errors.min(axis=0) if knows_own_cases else errors[overall == overall.min()].mean(axis=0)
@@ -87,13 +88,14 @@ def _gains(errors: np.ndarray, of_luck: np.ndarray) -> np.ndarray:
 def _inflation(gains: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """(methods,) how many times the shuffles' variance luck has. `gains` is (blocks, methods), by `owners`.
 
-    Cases may resemble each other in ways that the blocks and runs do not show. Two signs of that owe little to any
-    signal: blocks that lie far below the shuffles, and blocks of one subject that lie far apart.
+    Cases may resemble each other in ways that the blocks and runs do not show. Blocks then lie far below the shuffles,
+    which no signal explains. How far a subject's blocks lie apart is a steadier measure, but a signal may vary too, so
+    it counts only as far as some blocks lie below.
     """
     from_below = 2 * (gains.clip(max=0) ** 2).mean(axis=0)  # on noise, half of the blocks are below
     steps = np.diff(gains, axis=0)[np.diff(owners) == 0]
     from_steps = (steps**2).sum(axis=0) / (2 * max(len(steps), 1))
-    return LEAST_INFLATION * np.maximum(1, np.maximum(from_below, from_steps))
+    return LEAST_INFLATION * np.maximum(1, from_steps.clip(from_below, MOST_UNDERRATED * from_below))
 
 
 def against_shuffled_labels(
@@ -101,15 +103,13 @@ def against_shuffled_labels(
 ) -> ChanceTests:
     """Set each method's predictions, as they are, against labels that are shuffled as the design allows."""
     names = np.unique(cohort.blocks, return_inverse=True)[1] if cohort.has_blocks else 0
-    _, firsts, blocks = np.unique(
-        cohort.subject_of_case * len(cohort.labels) + names, return_index=True, return_inverse=True
-    )
+    places = cohort.subject_of_case * len(cohort.labels) + names
+    _, firsts, blocks = np.unique(places, return_index=True, return_inverse=True)
+    owners = cohort.subject_of_case[firsts]
     perfect = _certain_of(cohort, predictions[0].fold, cohort.labels[None])
     errors, by_block = _shuffled_errors(cohort, metric, [*predictions, perfect], blocks.clip(max=MOST_BLOCKS))
     gains = _gains(errors, errors[1:])
-    inflation = _inflation(
-        _gains(by_block[0], by_block[1:])[:MOST_BLOCKS], cohort.subject_of_case[firsts[:MOST_BLOCKS]]
-    )
+    inflation = _inflation(_gains(by_block[0], by_block[1:])[:MOST_BLOCKS], owners[:MOST_BLOCKS])
     inflation[-1] = inflation[:-1].min()  # perfect predictions are judged as the others would be
     # A method must also beat a constant guess, which may do better than its shuffles.
     at_chance = _gains(chance.with_cohort()[:, None], errors[1:])
@@ -143,10 +143,8 @@ def permutation_table(cells: Mapping[str, Mapping[int, dict[str, Any]]], shuffle
 
     errors, accuracies, scores = joined("error"), joined("balanced_accuracy"), joined("score")
     # A subject's AUC has no meaning under a shuffle that leaves no fold of theirs with two classes.
-    shuffled_errors, shuffled_scores = (
-        errors[1:].mean(axis=0),
-        np.ma.masked_invalid(scores[1:]).mean(axis=0).filled(np.nan),
-    )
+    shuffled_scores = np.ma.masked_invalid(scores[1:]).mean(axis=0).filled(np.nan)
+    shuffled_errors = errors[1:].mean(axis=0)
     gains = _gains(scores, scores)
     p_values = np.array([step_down(of_one) for of_one in gains.swapaxes(0, 1)])
     rows = []
@@ -171,9 +169,8 @@ def share_following_errors(cohort: Cohort, splits: Sequence[Split]) -> np.ndarra
             unseen = np.bincount(cohort.labels[split.unseen_cases(cohort)], minlength=len(cohort.classes))
             training = cohort.class_counts.sum(axis=0) - unseen
         is_commonest = training == training.max()
-        errors[split.subject] += (
-            1 - is_commonest[cohort.labels[split.held_out_cases(cohort)]] / is_commonest.sum()
-        ).sum()
+        chances_of_being_right = is_commonest[cohort.labels[split.held_out_cases(cohort)]] / is_commonest.sum()
+        errors[split.subject] += (1 - chances_of_being_right).sum()
     return errors
 
 

@@ -30,7 +30,7 @@ def how_held_out(design: Design) -> Iterator[str]:
         yield f"Where each {splitter.name} held one class, one of each class was held out together."
     if related:
         yield (
-            f"Training cases that were copies of a held-out one, or shared samples with it, were left out "
+            "Training cases that were copies of a held-out one, or shared samples with it, were left out "
             f"({_share(related)} of them)."
         )
     if surplus:
@@ -46,12 +46,10 @@ def how_judged(design: Design) -> Iterator[str]:
     yield f"The {metric.title} is {metric.explanation}."
     if design.metric_follows_classes:
         counts = design.cohort.class_counts
-        commonest = (
-            counts.sum(axis=0).max() if design.cohort.is_between_subjects else counts.max(axis=1).sum()
-        ) / counts.sum()
+        commonest = counts.max(axis=1).sum() if design.splitter.leaves_own_cases else counts.sum(axis=0).max()
         yield (
             "It takes the place of the plain error because the classes are unequal: a constant guess would be right "
-            f"in {commonest:.0%} of the cases."
+            f"in {commonest / counts.sum():.0%} of the cases."
         )
     if metric.balanced:
         yield "Every method decided as if all classes were equally common."
@@ -79,10 +77,8 @@ def confounding(study: Study, problem: str) -> Confounding | None:
         return None
     whose = "every subject" if subjects == cohort.subjects else in_words(subjects, most=12)
     if is_certain:
-        finding, way_out = (
-            f"Each state is a single recording, or one stretch of it, for {whose}, so",
-            "Record each state more than once.",
-        )
+        finding = f"Each state is a single recording, or one stretch of it, for {whose}, so"
+        way_out = "Record each state more than once."
     else:
         finding = f"Each state is one unbroken run of rows for {whose}. If that is a single recording,"
         way_out = "Record each state more than once, and name the recordings in a column `recording`, under `ignore`."

@@ -109,9 +109,8 @@ def find_positions(segments: Segments) -> list[int]:
         groupings.append(subjects * len(labels) + np.unique(segments.blocks, return_inverse=True)[1])
     found = set()
     for groups in groupings:
-        for column in np.flatnonzero(
-            _could_be_positions(features[np.flatnonzero(groups == groups[0])[:LOOKED_AT]])
-        ).tolist():
+        first_rows = np.flatnonzero(groups == groups[0])[:LOOKED_AT]
+        for column in np.flatnonzero(_could_be_positions(features[first_rows])).tolist():
             values = features[:, column]
             if _runs_in_time(values, groups, len(segments.classes)) and _sorts_the_classes(values, labels, groups):
                 found.add(column)
