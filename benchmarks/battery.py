@@ -1,6 +1,6 @@
 """Every method × hold-out × design, on simulated noise and on a twin with a planted signal, for docs/designs.md.
 
-It takes the number of studies of noise for each design. The twin has a fifth as many.
+It takes the hold-outs to run, by default all.
 """
 
 import runpy
@@ -13,6 +13,7 @@ from timing import ROOT, heading, row
 
 # The designs are those of the tests, which run a quick part of this.
 BATTERY = str(ROOT / "tests/battery.py")
+STUDIES, TWINS = 30, 6  # of each design
 FIRST_SEED = 10_000  # the tests' levels were settled on lower seeds
 
 
@@ -25,6 +26,7 @@ def run(title, hold_out, studies, signal):
 def run_all(studies, signal):
     battery = runpy.run_path(BATTERY)
     designs = [(title, one) for title, layout in battery["LAYOUTS"].items() for one in battery["hold_outs"](layout)]
+    designs = [(title, one) for title, one in designs if one in sys.argv[1:] or not sys.argv[1:]]
     found = Parallel(-1)(delayed(run)(*design, studies, signal) for design in designs)
     table = pd.DataFrame([one for some in found for one in some])
     return table.assign(
@@ -45,9 +47,8 @@ def show(title, table, columns):
 
 
 if __name__ == "__main__":
-    studies = int(sys.argv[1]) if sys.argv[1:] else 30
     claims = {"is_advised": "A method is advised", "has_difference": "A pair differs", "served": "People served"}
     show(
-        "Noise", run_all(studies, 0), claims | {"any_channel": "Anything matters", "has_importance": "Or has p < 0.05"}
+        "Noise", run_all(STUDIES, 0), claims | {"any_channel": "Anything matters", "has_importance": "Or has p < 0.05"}
     )
-    show("A planted signal", run_all(studies // 5, 1), claims | {"planted": "It matters", "unplanted": "Noise matters"})
+    show("A planted signal", run_all(TWINS, 1), claims | {"planted": "It matters", "unplanted": "Noise matters"})

@@ -178,7 +178,7 @@ def run_study(design, methods, seed, explained=None):
     channels = passing = set()
     if explained in methods:
         results = Importance().run(_task_for(methods[explained], task), methods[explained], design.splitter)
-        table = importance_table(results, standing.beats_chance(explained))
+        table = importance_table(results, design.splitter, standing.beats_chance(explained))
         channels, passing = set(table["channel"][table["matters"]]), set(table["channel"][table["p_value"] < LEVEL])
     # A guess at random errs more than a constant one where classes are unequal. Other metrics have one chance level.
     metric = design.metric if design.metric.balanced else BALANCED_ERROR

@@ -40,7 +40,7 @@ def planted_table(seed=0, subjects=12):
 
 def importances(table, name):
     task = Task(samples.cohort_of(table), 100, 1)
-    return importance_table(Importance().run(task, make_method({"strategy": name}), ByBlock()), True)
+    return importance_table(Importance().run(task, make_method({"strategy": name}), ByBlock()), ByBlock(), True)
 
 
 @pytest.mark.parametrize("base", [ByBlock(), ByCase()], ids=["block", "case"])
@@ -118,7 +118,7 @@ def test_importance_finds_the_flash_frequencies_at_the_back_of_the_head(public_d
     grid = {"forest_sizes": [1], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
     cohort = Study(validate(Config, {"data": data | {"frequencies": list(range(5, 25))}, **grid})).designs["all"].cohort
     found = importance_table(
-        Importance().run(Task(cohort, 100, 1), make_method({"strategy": "ensemble"}), ByBlock()), True
+        Importance().run(Task(cohort, 100, 1), make_method({"strategy": "ensemble"}), ByBlock()), ByBlock(), True
     )
     found = found.sort_values("brier_rise", ascending=False)
     bands = found.query("group == 'band'")[:3]

@@ -9,12 +9,16 @@ import pandas as pd
 from mixedwood.evaluation.assessment import Assessment
 from mixedwood.evaluation.chance import constant_guess
 from mixedwood.evaluation.sign_flips import p_values_across_subjects
+from mixedwood.evaluation.splitters import Splitter
 from mixedwood.evaluation.statistics import LEVEL, across_subjects, error_across_subjects
 
 Results = dict[str, Any]  # of one cell
+# Subjects who are held out whole get nearly the same model, and so agree on what it relies on. On noise, it took this
+# further factor on the p-values to bring false claims from 11% of studies to under 5%.
+ALLOWANCE_FOR_ONE_MODEL = 3
 
 
-def importance_table(results: Results, beats_chance: bool) -> pd.DataFrame:
+def importance_table(results: Results, splitter: Splitter, beats_chance: bool) -> pd.DataFrame:
     """For one problem and restriction. Nothing matters to a method at chance."""
     cases, brier, error = (np.array(results[name]) for name in ("cases", "brier_rise", "error_rise"))
     table = pd.DataFrame({"channel": results["channel"], "band": results["band"]})
@@ -26,6 +30,8 @@ def importance_table(results: Results, beats_chance: bool) -> pd.DataFrame:
     for _, family in table.groupby(table["group"] == "both"):
         rises = brier[family.index][:, cases > 0].T
         table.loc[family.index, "p_value"] = p_values_across_subjects(rises, two_sided=False)
+    if not splitter.leaves_own_cases:
+        table["p_value"] = np.minimum(1, ALLOWANCE_FOR_ONE_MODEL * table["p_value"])
     return table.assign(matters=(table["p_value"] < LEVEL) & beats_chance)
 
 

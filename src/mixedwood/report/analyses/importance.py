@@ -85,7 +85,9 @@ def show(study: Study, results: Results, problems: Problems, notice: str) -> Sho
         standing = problems[problem].standing
         for name, by_seed in cells.items():
             beats_chance = name in standing.methods and standing.beats_chance(name)
-            tables[problem, name] = importance_table(next(iter(by_seed.values())), beats_chance)
+            tables[problem, name] = importance_table(
+                next(iter(by_seed.values())), study.designs[problem].splitter, beats_chance
+            )
         # A partial report may lack that one's cell.
         best = next(name for name in [problems[problem].verdict.method, *standing.ranking, *cells] if name in cells)
         shown[problem, best] = tables[problem, best]
