@@ -198,6 +198,8 @@ def test_windows_that_share_samples_are_kept_from_training_also_in_the_saved_tab
     timed = table_named("segments").assign(onset=study.segments.times[:, 0], duration=2)
     for other in (saved, study_of(timed, {"ignore": ["onset", "duration"]})):
         assert other.designs["all"].settings == study.designs["all"].settings
+    unread = study_of(timed.assign(onset="noon"), {"ignore": ["onset", "duration"]})
+    assert "cannot be checked for overlap. table.csv, row 2, column 'onset'" in describe_data(unread)
     table_named("segments")[1:].to_csv("results/tables/segments.csv", index=False)
     with pytest.raises(InputError, match="share samples, and its rows have changed"):
         Study(saved.config)

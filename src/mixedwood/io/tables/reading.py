@@ -75,9 +75,9 @@ def _with_places(segments: Segments, sheet: Sheet, described: set[str]) -> Segme
     if not described >= {"onset", "duration"}:
         return segments
     try:
-        onsets, durations = sheet.numbers(["onset", "duration"]).T
-    except InputError:  # the user has asked to ignore them
-        return segments
+        onsets, durations = sheet.numbers(["onset", "duration"], advice="Give seconds.").T
+    except InputError as error:  # they are under `ignore`, so they may hold anything, such as dates
+        return replace(segments, notes=(*segments.notes, f"Windows cannot be checked for overlap. {error}"))
     if not names:  # a recording then ends where the subject changes or the clock starts again
         is_first = (segments.subjects[1:] != segments.subjects[:-1]) | (np.diff(onsets) <= 0)
         segments = replace(segments, recordings=np.append(0, np.cumsum(is_first)))
