@@ -2,7 +2,7 @@
 
 The number of cases of each class is fixed, so whatever a fold holds out becomes rarer in its training cases. On pure
 noise, a learner that follows the classes' shares then does worse than chance, and one that corrects for them too much
-does better. So all folds are given the same training shares. docs/method.md states the rule.
+does better. So all folds are given the same training shares. docs/designs.md states the rule.
 """
 
 from collections.abc import Callable
