@@ -36,7 +36,7 @@ def fours(cohort):
     for first in range(0, min(12, len(cohort.subjects) - 3), 4):
         cases = cohort.cases(range(first, first + 4))
         parts = names[cases], classes[cohort.labels[cases]], cohort.blocks[cases]
-        yield Cohort.of(Segments(cohort.features[cases], np.empty(0, str), *parts), cohort.classes)
+        yield Cohort.of(Segments(cohort.views.take(cases), np.empty(0, str), *parts), cohort.classes)
 
 
 def on_the_suite(title, cohorts_of):

@@ -8,11 +8,11 @@ from cohorts import PUBLIC, outcome_of, paper_shaped, public
 from literal import seconds_a_tree
 from timing import cores, figure, heading, row, seconds
 
-from mixedwood.parallel.settings import Dask
+from mixedwood.io.settings import Dask
 from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import SUBJECT_SIZES
 from mixedwood.strategies.base.method import METHODS
-from mixedwood.study.cell_content import describe
+from mixedwood.study.jobs.cell_content import describe
 
 
 def cell_seconds(cohort, strategy, hold_out, trees, workers=serial):

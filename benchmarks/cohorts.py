@@ -8,6 +8,7 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
+from mixedwood.data.views import Views
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest.task import Task
@@ -46,7 +47,7 @@ def gaussian(seed, subjects=16, cases=40, features=30, classes=3, shared=0.4, pe
     values += normal(1, len(label)) + normal(offset, subjects)[person]
     values *= np.exp(normal(offset / 4, subjects))[person]
     names = np.char.zfill(person.astype(str), 3)
-    segments = Segments(values, np.empty(0, str), names, label.astype(str), block.astype(str), simulated=True)
+    segments = Segments(Views(values), np.empty(0, str), names, label.astype(str), block.astype(str), simulated=True)
     return Cohort.of(segments, segments.classes)
 
 

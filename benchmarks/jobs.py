@@ -9,7 +9,7 @@ from timing import command
 
 from mixedwood.study.cells import log_path
 from mixedwood.study.config import read_config
-from mixedwood.study.job_log import FINISHED
+from mixedwood.study.jobs.logs import FINISHED
 from mixedwood.study.study import Study
 
 

@@ -11,13 +11,13 @@ from cohorts import SUITE, gaussian, outcome_of, paper_shaped, public
 from sklearn.ensemble import RandomForestClassifier
 from timing import cores, figure, heading, row, seconds
 
-from mixedwood.evaluation.analyses.calibration import Calibration
+from mixedwood.data.views import Views
+from mixedwood.evaluation.analyses.calibration import Calibration, FewLabels
 from mixedwood.evaluation.analyses.permutation import Permutation
 from mixedwood.evaluation.chance import permutation_table
-from mixedwood.evaluation.sign_flips import p_values_across_subjects
+from mixedwood.evaluation.metrics import HeldOut
 from mixedwood.evaluation.splitters.block import ByBlock
-from mixedwood.evaluation.splitters.calibration import FewLabels
-from mixedwood.evaluation.statistics import LEVEL
+from mixedwood.evaluation.statistics import LEVEL, p_values_across_subjects
 from mixedwood.forest.task import Task
 from mixedwood.strategies.base.method import METHODS
 
@@ -76,7 +76,7 @@ def on_twins(seed, name):
     """One method on two sets of features with the same signal and independent noise."""
     cohort = gaussian(seed, subjects=10, cases=24, features=20, classes=2, shared=0, personal=0, drift=0)
     features = cohort.features + 0.4 * cohort.labels[:, None]
-    halves = [replace(cohort, features=half.copy()) for half in np.hsplit(features, 2)]
+    halves = [replace(cohort, views=Views(half.copy())) for half in np.hsplit(features, 2)]
     return [errors_by_subject(half, METHODS[name](), "block", seed) for half in halves]
 
 
@@ -99,7 +99,7 @@ def blocks_of(design, seed):
     stretch = place // (3 if design == "runs" else 6)
     drift = 1.5 * np.random.default_rng(seed).normal(size=(stretch.max() + 1, 10))[stretch]
     labels = cohort.labels if design == "mixed" else stretch % 2
-    return replace(cohort, features=cohort.features + drift, labels=labels, blocks=(place // 6).astype(str))
+    return replace(cohort, views=Views(cohort.features + drift), labels=labels, blocks=(place // 6).astype(str))
 
 
 def false_signals(studies=200):
@@ -109,10 +109,10 @@ def false_signals(studies=200):
         found = []
         for seed in range(studies):
             cohort, method = blocks_of(design, seed), METHODS[name]()
-            real, shuffled = (
-                Permutation(seed=1).run(Task(cohort, 20, cell), method, ByBlock()) for cell in (0, seed + 1)
-            )
-            found.append(permutation_table({name: {0: real, 1: shuffled}}, 19)["p_value"] <= LEVEL)
+            test, held_out = Permutation(seed=1), HeldOut.of([outcome_of(cohort, method, "block", 20, 1)])
+            real = {name: test.results_of(cohort.subjects, [(cohort, held_out)])}
+            shuffled = {name: {1: test.run(Task(cohort, 20, seed + 1), method, ByBlock())}}
+            found.append(permutation_table(real, shuffled, 19)["p_value"] <= LEVEL)
         shares = map(np.mean, np.hsplit(np.array(found), [1]))
         row(design, name, *(f"{share:.3f}" for share in shares))
 

@@ -13,7 +13,7 @@ from timing import ROOT, child_seconds, command, cores, figure, heading, row, se
 
 from mixedwood.layout import WORKFLOW
 from mixedwood.study.config import read_config
-from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.jobs.snapshot import Snapshot
 from mixedwood.study.study import Study
 
 BARE = """

@@ -10,7 +10,7 @@ import yaml
 from cohorts import PUBLIC
 from timing import ROOT, command, heading, row
 
-from mixedwood.report.figures import STYLE, add_legend, finish, line_style, panels, size_axis
+from mixedwood.report.figures.panels import STYLE, add_legend, finish, line_style, panels, size_axis
 
 DATA = {
     "eegmat": {"data": {"table": f"{PUBLIC}/eegmat/segments.csv"}},

@@ -4,15 +4,17 @@ Every method and every splitter takes part as soon as its module exists. tests/e
 part, and benchmarks/battery.py the whole.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import samples
 from scipy.signal import lfilter
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.matrices import entry_names
+from mixedwood.data.matrices import columns_of_vectors
 from mixedwood.data.segments import Segments
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError
 from mixedwood.evaluation.analyses.importance import Importance
 from mixedwood.evaluation.analysis_tables import importance_table
@@ -24,10 +26,10 @@ from mixedwood.evaluation.metrics import BALANCED_ERROR, HeldOut
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.evaluation.statistics import LEVEL
 from mixedwood.forest.task import Task
-from mixedwood.report.subject_findings import find_subjects
-from mixedwood.report.verdicts import verdict
+from mixedwood.report.text.subject_findings import find_subjects
+from mixedwood.report.text.verdicts import verdict
 from mixedwood.strategies.base.method import METHODS
-from mixedwood.strategies.base.options import make_method
+from mixedwood.strategies.base.restrictions import make_method
 
 TREES = 32
 OPTIONS = {
@@ -37,9 +39,8 @@ OPTIONS = {
     "stepwise": {"max_donors": 1},
 }
 ALL_METHODS = {name: make_method({"strategy": name, **OPTIONS.get(name, {})}) for name in METHODS}
-# A method that refuses plain features sees the same numbers as the entries of a covariance matrix.
 POWERS = [f"{channel}_{hertz}Hz" for channel in ("C3", "O1") for hertz in range(8, 13)]
-COVARIANCES = entry_names([(channel, "8-12Hz") for channel in ("C3", "C4", "O1", "O2")])
+COVARIANCES = columns_of_vectors(1, 4)
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,12 @@ def simulate(layout, seed, signal=0.0):
     owners = np.repeat(np.arange(layout.subjects), [len(own) for _, own, _ in subjects])
     times = np.arange(len(labels))[:, None] + [0.0, layout.window]
     texts = np.char.mod("s%02d", owners), labels.astype(str), blocks.astype(str)
-    segments = Segments(0.5 * values, np.array(POWERS), *texts, simulated=True, recordings=owners, times=times)
+    segments = Segments(Views(0.5 * values), np.array(POWERS), *texts, simulated=True, recordings=owners, times=times)
     return Cohort.of(segments, segments.classes)
 
 
 def design_of(layout, hold_out, seed, signal=0.0):
-    return Design.choose(simulate(layout, seed, signal), hold_out, layout.metric)
+    return Design.choose(simulate(layout, seed, signal), hold_out and SPLITTERS[hold_out](), layout.metric)
 
 
 def hold_outs(layout):
@@ -143,11 +144,10 @@ def hold_outs(layout):
 
 
 def _task_for(method, task):
-    try:
-        method.check_features(POWERS)
-    except InputError:
-        return Task(replace(task.cohort, feature_names=tuple(COVARIANCES)), task.forest_size, task.seed)
-    return task
+    """A method that needs another view gets the same numbers in that."""
+    if method.views == ("features",):
+        return task
+    return Task(samples.with_views(task.cohort, method.views, COVARIANCES), task.forest_size, task.seed)
 
 
 class Findings(NamedTuple):
@@ -171,23 +171,23 @@ def run_study(design, methods, seed, explained=None):
     }
     baseline = max(methods, key=lambda name: methods[name].is_baseline)
     seeds = {(name, TREES): [seed] for name in methods}
-    found = Assessment(design, methods, baseline, seeds, lambda name, _: held_out[name], permutation_table({}, 0))
+    found = Assessment(design, methods, baseline, seeds, lambda name, _: held_out[name], permutation_table({}, {}, 0))
 
-    standing, advice = found.standing, verdict(found.standing, found.is_testable)
+    ranking, advice = found.ranking, verdict(found.ranking, found.is_testable)
     people = find_subjects(found, advice.method)
     channels = passing = set()
-    if explained in methods:
+    if explained in methods and not methods[explained].reads_epochs:
         results = Importance().run(_task_for(methods[explained], task), methods[explained], design.splitter)
-        table = importance_table(results, design.splitter, standing.beats_chance(explained))
+        table = importance_table(results, design.splitter, ranking.beats_chance(explained))
         channels, passing = set(table["channel"][table["matters"]]), set(table["channel"][table["p_value"] < LEVEL])
     # A guess at random errs more than a constant one where classes are unequal. Other metrics have one chance level.
     metric = design.metric if design.metric.balanced else BALANCED_ERROR
-    chance = constant_guess(design.cohort, held_out[baseline].fold, metric, design.splitter.leaves_own_cases).overall
+    chance = constant_guess(design.predicted, held_out[baseline].fold, metric, design.splitter.leaves_own_cases).overall
     return Findings(
         off_chance={name: found.scores[name, TREES][metric.name].overall[0] - chance for name in methods},
         is_advised=advice.is_advised,
-        has_difference=any(test.p_value < LEVEL for test in standing.tests.values()),
-        served=len(people.served) / len(design.cohort.subjects),
+        has_difference=any(test.p_value < LEVEL for test in ranking.tests.values()),
+        served=len(people.served) / len(design.predicted.subjects),
         channels=channels,
         has_importance=bool(passing),
     )

@@ -11,7 +11,7 @@ import samples
 from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
-from mixedwood.forest.ties import draw_tie_order
+from mixedwood.forest.voting import draw_tie_order
 from mixedwood.kernel.draws import random_key
 
 

@@ -9,7 +9,7 @@ import pybv
 
 from mixedwood.data.validation import validate
 from mixedwood.study.config import Config
-from mixedwood.study.inputs import FOREST_DATA, all_datasets, gather_inputs
+from mixedwood.study.inputs import STUDY_DATA, all_datasets, gather_inputs
 
 GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
 ONE_FILE = "file,subject,state\na.edf,s,rest\n"
@@ -47,12 +47,12 @@ def save_fif(raw, name="a_raw.fif"):
     raw.save(name, fmt="double", overwrite=True, verbose="ERROR")
 
 
-def read_forest_data(config):
-    return all_datasets(config, gather_inputs(config))[FOREST_DATA]
+def read_study_data(config):
+    return all_datasets(config, gather_inputs(config))[STUDY_DATA]
 
 
 def read_data(**data):
-    return read_forest_data(validate(Config, {"data": data, **GRID}))
+    return read_study_data(validate(Config, {"data": data, **GRID}))
 
 
 def read(manifest=ONE_FILE, **options):

@@ -1,12 +1,18 @@
 """Small simulated data sets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Epochs, Views
+from mixedwood.evaluation.analyses.permutation import Permutation
+from mixedwood.evaluation.chance import permutation_table
 from mixedwood.evaluation.cross_validation import cross_validate
+from mixedwood.evaluation.metrics import HeldOut
 from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import serial
@@ -39,12 +45,29 @@ def rare_targets(seed=0, subjects=4, signal=0.7):
 def cohort_of(table):
     values = table.drop(columns=["subject", "state", "block"], errors="ignore")
     texts = [np.array(table.get(name, []), str) for name in ("subject", "state", "block")]
-    segments = Segments(np.ascontiguousarray(values, float), values.columns.to_numpy(str), *texts)
+    segments = Segments(Views(np.ascontiguousarray(values, float)), values.columns.to_numpy(str), *texts)
     return Cohort.of(segments, segments.classes)
 
 
 def cohort(*args, **kwargs):
     return cohort_of(frame(*args, **kwargs))
+
+
+def with_features(cohort, features):
+    return replace(cohort, views=replace(cohort.views, features=features))
+
+
+def with_views(cohort, names, matrix_columns):
+    """The same numbers again: these columns as the entries of a covariance matrix, and each feature as a channel."""
+    views, (cases, channels) = cohort.views, cohort.features.shape
+    if "covariances" in names:
+        views = replace(views, matrix_columns=matrix_columns)
+    if "epochs" in names:
+        times = np.arange(32) / 32
+        samples = cohort.features[:, :, None] * np.sin(np.pi * times) + np.cos(9 * np.outer(range(channels), times))
+        places = np.column_stack([np.zeros(cases, int), np.arange(cases)])
+        views = replace(views, epochs=Epochs((samples,), places, tuple(map(str, range(channels))), 32, times))
+    return replace(cohort, views=views)
 
 
 def fixed_cohort():
@@ -62,9 +85,16 @@ def splits_of(cohort, hold_out):
     for subject in cohort.everyone:
         blocks = cohort.blocks[cohort.span(subject)]
         for name in np.unique(blocks).tolist():
-            splits.append(Split(subject, np.flatnonzero(blocks == name), np.flatnonzero(blocks == name), (name,)))
+            splits.append(Split(subject, np.flatnonzero(blocks == name), (name,)))
     return splits
 
 
 def outcome(cohort, method, hold_out, size, seed, workers=serial):
     return cross_validate(Task(cohort, size, seed, workers), method, splits_of(cohort, hold_out))
+
+
+def permutation_test(cohort, method, seed):
+    """By block, with the shuffles of this seed."""
+    test, held_out = Permutation(seed=1), HeldOut.of([outcome(cohort, method, "block", 15, 1)])
+    shuffled = test.run(Task(cohort, 15, seed), method, SPLITTERS["block"]())
+    return permutation_table({"": test.results_of(cohort.subjects, [(cohort, held_out)])}, {"": {seed: shuffled}}, 20)

@@ -1,6 +1,8 @@
 """Files as earlier releases wrote them, from simulated data. Never regenerate these: add a folder for a new format."""
 
 import json
+import os
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pandas as pd
 import pytest
 
 from mixedwood.cli import main
+from mixedwood.io.files import checksum
 from mixedwood.study.cells import read_cell
 from studies import Folder
 
@@ -22,19 +25,22 @@ def test_a_format_1_model_predicts_as_it_did(name, tmp_path):
     assert output.read_text() == (folder / f"{name}.csv").read_text()
 
 
-@pytest.mark.parametrize("expected", sorted(STORED.glob("2/*_*.csv")), ids=lambda file: file.stem)
-def test_a_format_2_model_predicts_as_it_did(expected, tmp_path):
+@pytest.mark.parametrize(
+    "expected", sorted(STORED.glob("[23]/*_*.csv")), ids=lambda file: f"{file.parent.name}-{file.stem}"
+)
+def test_a_model_of_format_2_or_3_predicts_as_it_did(expected, tmp_path):
     name, output = expected.stem.removesuffix("_newcomer"), tmp_path / "predictions.csv"
     table, whose = name.split("_")[0], [] if name == expected.stem else ["--subject", "new"]
-    main(["predict", f"{STORED}/2/{name}.npz", f"{STORED}/2/{table}.csv", "-o", str(output), *whose])
+    main(["predict", f"{expected.parent}/{name}.npz", f"{STORED}/2/{table}.csv", "-o", str(output), *whose])
     pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(expected), rtol=1e-9)
 
 
-def test_a_format_2_model_can_be_calibrated_and_keeps_everyone_elses_predictions(tmp_path):
-    table, model, output = f"{STORED}/2/table.csv", str(tmp_path / "model.npz"), str(tmp_path / "predictions.csv")
-    main(["calibrate", f"{STORED}/2/table_ensemble.npz", table, "--subject", "new", "-o", model])
-    main(["predict", model, table, "-o", output])
-    pd.testing.assert_frame_equal(pd.read_csv(output), pd.read_csv(STORED / "2/table_ensemble.csv"), rtol=1e-9)
+@pytest.mark.parametrize("name", ["2/table_ensemble", "2/table_selected", "3/covariances_ensemble"])
+def test_an_old_model_can_be_calibrated_and_keeps_everyone_elses_predictions(name, tmp_path):
+    table, model = f"{STORED}/2/{name[2:].split('_')[0]}.csv", str(tmp_path / "model.npz")
+    main(["calibrate", f"{STORED}/{name}.npz", table, "--subject", "new", "-o", model])
+    main(["predict", model, table, "-o", str(tmp_path / "out.csv")])
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), pd.read_csv(STORED / f"{name}.csv"), rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["forest", "selection"])
@@ -77,3 +83,19 @@ def test_of_the_first_releases_study_only_the_cells_with_unsound_folds_are_redon
     assert set(cells.values()) <= set(study.contents("superseded").values())
     for name, table in tables.items():
         pd.testing.assert_frame_equal(study.table(name), table)
+
+
+@pytest.mark.slow
+def test_a_study_with_selection_and_shuffles_keeps_its_cells_also_from_among_the_superseded(tmp_path):
+    study = Folder.create(tmp_path)
+    shutil.copytree(STORED / "3/study", tmp_path, dirs_exist_ok=True)
+    shutil.copy(STORED / "2/covariances.csv", tmp_path)
+    cells, tables = study.contents(), {name: study.table(name) for name in ("summary", "permutation")}
+    selected = study.files()["all/8/1/selected.json"]
+    content = read_cell(selected)
+    os.renames(selected, tmp_path / f"results/superseded/cells/{checksum([content['recipe'], content['place']])}.json")
+
+    assert not re.search("output: results/(cells|analyses)", study.snakemake()) and study.contents() == cells
+    for name, table in tables.items():
+        pd.testing.assert_frame_equal(study.table(name), table, rtol=1e-9)
+    assert "selected sees the kept features alone" in study.files("tables")["data.txt"].read_text()

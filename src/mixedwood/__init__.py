@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from mixedwood.estimators.jackknifing import jackknife
     from mixedwood.estimators.mixed_forest import MixedForestClassifier
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["AdaBoostSelector", "EnsembleClassifier", "ForestClassifier", "MixedForestClassifier", "jackknife"]
 
 # Imported on first use: scikit-learn takes a second to load, which no cell job should pay.

@@ -8,6 +8,7 @@ overlap between states, as they do in people. Subjects come from a few families 
 import numpy as np
 
 from mixedwood.data.segments import Segments
+from mixedwood.data.views import Views
 
 STATES = {"somnolence": 293, "wakeful": 188, "mentation": 196}
 SUBJECT_SIZES = [25, 52, 38, 31, 44, 36, 29, 47, 40, 34, 42, 27, 49, 37, 33, 41, 35, 37]
@@ -106,7 +107,7 @@ def simulate_cohort(seed: int = 0, subject_sizes: list[int] = SUBJECT_SIZES) -> 
     # Rounding hides the last bit of exp, which differs between CPUs and would change the data's checksum.
     powers = np.exp(np.vstack(spectra)).round(5)
     columns = np.array([f"{channel}_{hertz}Hz" for channel in CHANNELS for hertz in HERTZ])
-    return Segments(powers, columns, subjects, labels, np.empty(0, str), simulated=True)
+    return Segments(Views(powers), columns, subjects, labels, np.empty(0, str), simulated=True)
 
 
 def simulate_selection(seed: int = 0, informative: int = 6) -> Segments:
@@ -151,4 +152,6 @@ def simulate_selection(seed: int = 0, informative: int = 6) -> Segments:
         kind = "signal" if column < informative else "noise"
         names.append(f"{kind}_{column + 1}")
     empty = np.empty(0, str)
-    return Segments(features.round(5), np.array(names), subjects=empty, labels=labels, blocks=empty, simulated=True)
+    return Segments(
+        Views(features.round(5)), np.array(names), subjects=empty, labels=labels, blocks=empty, simulated=True
+    )

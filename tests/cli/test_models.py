@@ -11,7 +11,7 @@ import samples
 
 from mixedwood import MixedForestClassifier
 from mixedwood.cli import main
-from mixedwood.data.matrices import entry_names
+from mixedwood.data.feature_names import entry_names
 from mixedwood.errors import InputError
 from mixedwood.estimators.model_file import load_model
 from studies import Folder
@@ -117,8 +117,8 @@ def test_loading_runs_no_code_and_names_a_newer_format():
         with pytest.raises(InputError, match=f"{name} is not a mixedwood model"):
             load_model(Path(name))
     assert not Path("ran").exists()
-    np.savez("newer.npz", header=json.dumps({"format": 4}))
-    with pytest.raises(InputError, match="has format 4"):
+    np.savez("newer.npz", header=json.dumps({"format": 5}))
+    with pytest.raises(InputError, match="has format 5"):
         load_model(Path("newer.npz"))
 
 

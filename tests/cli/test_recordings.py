@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import samples
 import yaml
-from raw_files import GRID, noise_raw, read_forest_data, save_fif, waves, write_edf
+from raw_files import GRID, noise_raw, read_study_data, save_fif, waves, write_edf
 
 from mixedwood.cli import main
 from mixedwood.study.config import read_config
@@ -62,7 +62,7 @@ def predict(*options):
 
 @pytest.mark.slow
 def test_a_recording_gets_the_predictions_of_its_segments_in_a_table(model):
-    segments = read_forest_data(read_config())
+    segments = read_study_data(read_config())
     table = pd.DataFrame(segments.features[-12:], columns=segments.feature_names)
     table.to_csv("table.csv", index=False)
     main(["predict", "model.npz", "table.csv", "--subject", "s02"])
@@ -168,4 +168,6 @@ def test_commands_take_config_as_snakemake_does(capsys):
     assert "2 cells" in summary and "--config 'seeds=[1, 7]'" in summary
     assert "should read key=value" in refused(capsys, "plan", "--config", "seeds")
     tangent = "restrictions={t: {strategy: tangent}}"
-    assert "restrictions.t: `tangent` needs whole covariance" in refused(capsys, "check", "--config", tangent)
+    assert "restrictions.t: The method reads covariances, and the data has none" in refused(
+        capsys, "check", "--config", tangent
+    )

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from mixedwood.data.copies import find_originals
 from mixedwood.data.folds import even_folds
 from mixedwood.data.splits import leave_blocks_out
+from mixedwood.evaluation.analyses.calibration import FewLabels
 from mixedwood.evaluation.splitters.block import ByBlock
-from mixedwood.evaluation.splitters.calibration import FewLabels
 from mixedwood.evaluation.splitters.subject import BySubject
 
 

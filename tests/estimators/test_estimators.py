@@ -145,7 +145,7 @@ def test_a_new_subject_regrows_and_changes_nobody_else(strategy, monkeypatch):
     )
     before = model.predict_proba(X[old], subjects[old])
     # Plain and aligned forests differ in their number of features.
-    kept = {(5 if one.view == PLAIN else 10, one.random_key) for one in model.fitted_.forests.kept}
+    kept = {(5 if one.transform == PLAIN else 10, one.random_key) for one in model.fitted_.forests.kept}
     with pytest.raises(ValueError, match="does not know the subject 's1'"):
         model.predict(X, subjects)
     grown, grow = [], forests.grow_trees

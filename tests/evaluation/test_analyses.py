@@ -11,16 +11,15 @@ from sklearn.metrics import cohen_kappa_score
 
 from mixedwood import jackknife
 from mixedwood.data.validation import validate
-from mixedwood.evaluation.analyses.calibration import Calibration
+from mixedwood.evaluation.analyses.calibration import Calibration, FewLabels
 from mixedwood.evaluation.analyses.importance import Importance, feature_groups
 from mixedwood.evaluation.analysis_tables import importance_table
 from mixedwood.evaluation.metrics import ERROR
 from mixedwood.evaluation.splitters.block import ByBlock
-from mixedwood.evaluation.splitters.calibration import FewLabels
 from mixedwood.evaluation.splitters.case import ByCase
 from mixedwood.forest.task import Task
 from mixedwood.report.analyses import calibration
-from mixedwood.strategies.base.options import make_method
+from mixedwood.strategies.base.restrictions import make_method
 from mixedwood.study.config import Config
 from mixedwood.study.study import Study
 from studies import Folder
@@ -134,7 +133,7 @@ def test_a_study_of_new_people_with_every_analysis(tmp_path):
     wanted = {"restrictions": restrictions, "seeds": 1, "hold_out": "subject", "baseline": "hierarchical"}
     wanted |= {"calibration": [0, 1, 4], "permutations": 19, "importance": True}
     study.configure(**wanted)
-    assert study.cells_to_run() == 2 + 3 + 2 * 2 + 2
+    assert study.cells_to_run() == 2 + 3 + 2 + 2
     study.snakemake()
 
     cases = jackknife(

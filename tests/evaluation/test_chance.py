@@ -5,12 +5,9 @@ import pytest
 import samples
 from scipy import stats
 
-from mixedwood.evaluation.analyses.permutation import Permutation
-from mixedwood.evaluation.chance import constant_guess, error_intervals, permutation_table, share_following_errors
+from mixedwood.evaluation.chance import constant_guess, error_intervals, share_following_errors
 from mixedwood.evaluation.metrics import BALANCED_ERROR, ERROR
 from mixedwood.evaluation.shuffles import Shuffler
-from mixedwood.evaluation.splitters.block import ByBlock
-from mixedwood.forest.task import Task
 from mixedwood.strategies.individual import Individual
 
 
@@ -78,10 +75,7 @@ def test_the_permutation_test_keeps_its_level_on_drifting_noise(design):
     found = []
     for seed in range(40):
         cohort = drifting_noise(seed, design)
-        real, shuffled = (
-            Permutation(seed=1).run(Task(cohort, 15, cell), Individual(), ByBlock()) for cell in (0, seed + 1)
-        )
-        found.append(permutation_table({"own": {0: real, 1: shuffled}}, 20)["p_value"])
+        found.append(samples.permutation_test(cohort, Individual(), seed + 1)["p_value"])
     of_subjects = np.array(found)[:, 1:]
     assert stats.binomtest(int((of_subjects <= 0.05).sum()), 160, 0.05, alternative="greater").pvalue > 0.05
     assert 0.4 < np.mean(found) < 0.7

@@ -8,8 +8,7 @@ from scipy import stats
 from sklearn.metrics import confusion_matrix
 
 from mixedwood.evaluation.metrics import ERROR, count_confusions
-from mixedwood.evaluation.sign_flips import sign_flip_test
-from mixedwood.evaluation.standing import Standing
+from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.statistics import (
     FEWEST_SUBJECTS,
     LEVEL,
@@ -17,6 +16,7 @@ from mixedwood.evaluation.statistics import (
     compare,
     enough_trees,
     estimate,
+    sign_flip_test,
     trend,
 )
 from mixedwood.strategies.base.method import METHODS
@@ -42,7 +42,7 @@ def contributions(subjects):
 
 def compare_pairs(errors, baseline):
     methods = dict.fromkeys(errors.columns.unique("restriction"), METHODS["lda"]())
-    return Standing(errors, pd.Series(1, errors.index), 0.5, methods, methods, baseline, ERROR).pairs()
+    return Ranking(errors, pd.Series(1, errors.index), 0.5, methods, methods, baseline, ERROR).pairs()
 
 
 def test_an_estimate_is_scipys_t_interval():

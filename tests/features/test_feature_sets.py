@@ -8,10 +8,10 @@ import pytest
 from raw_files import noise_raw, read, save_fif, write_edf
 from scipy.signal import filtfilt, freqz, iirnotch, welch
 
-from mixedwood.data.feature_names import Feature
-from mixedwood.data.matrices import find_matrices, from_features
+from mixedwood.data.feature_names import Feature, find_matrices
+from mixedwood.data.matrices import from_features
 from mixedwood.errors import InputError
-from mixedwood.features import batches
+from mixedwood.features import excerpts
 from mixedwood.features.sets import FEATURE_SETS
 from mixedwood.features.sets.burg import burg_spectra
 
@@ -90,7 +90,7 @@ def test_features_know_their_channels_and_do_not_depend_on_the_batches(name, mon
     found = read(WHOLE, **options)
     for feature in map(Feature.named, found.feature_names):
         assert set(feature.channels) <= {"T3", "O1"} and feature.bands
-    monkeypatch.setattr(batches, "BATCH_SAMPLES", 1000)
+    monkeypatch.setattr(excerpts, "BATCH_SAMPLES", 1000)
     assert read(WHOLE, **options).features == pytest.approx(found.features, rel=1e-4, abs=1e-4)
 
 

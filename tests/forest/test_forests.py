@@ -16,7 +16,7 @@ def test_a_kept_forest_stands_in_for_no_other(monkeypatch):
     kept = task.forest_of((0, 1))
     task.forests.keep([kept], serial)
     without_block = LeftOut.of(cohort, ByBlock().splits(cohort)[0])
-    changes = [{"trees": 200}, {"trees": 10}, {"seed": 2}, {"view": ALIGNED}, {"subjects": ("s0",)}]
+    changes = [{"trees": 200}, {"trees": 10}, {"seed": 2}, {"transform": ALIGNED}, {"subjects": ("s0",)}]
     for change in [*changes, {"left_out": without_block}]:
         other = kept._replace(**change)
         assert np.array_equal(task.forests.ballots(other, queries), Forests(cohort).ballots(other, queries))

@@ -11,11 +11,11 @@ import mne
 import numpy as np
 import pandas as pd
 import pytest
-from raw_files import noise_raw, read, read_data, read_forest_data, save_fif, waves, write_brainvision, write_edf
+from raw_files import noise_raw, read, read_data, read_study_data, save_fif, waves, write_brainvision, write_edf
 
 from mixedwood.errors import InputError
 from mixedwood.features.jobs import recording_jobs
-from mixedwood.io import checksums
+from mixedwood.io import files as checksums
 from mixedwood.io.settings import Recordings
 from mixedwood.study.config import read_config
 
@@ -258,12 +258,12 @@ def test_files_as_people_save_them_give_the_clean_result(public_data, tmp_path, 
     assert cases
     for case in cases:
         monkeypatch.chdir(case / "clean")
-        expected = read_forest_data(read_config())
+        expected = read_study_data(read_config())
         monkeypatch.chdir(case / "as_saved")
         for key in NEEDED.get(case.name, {}):
             with pytest.raises(InputError, match=f"`{key}`"):
-                read_forest_data(read_config())
-        assert read_forest_data(read_config([], {"data": NEEDED.get(case.name, {})})).digest == expected.digest, case
+                read_study_data(read_config())
+        assert read_study_data(read_config([], {"data": NEEDED.get(case.name, {})})).digest == expected.digest, case
 
 
 def test_annotations_that_are_glued_or_in_latin_1():

@@ -9,7 +9,7 @@ from mixedwood.data.validation import validate
 from mixedwood.errors import InputError
 from mixedwood.io.settings import Table
 from mixedwood.io.tables.reading import read_table
-from mixedwood.report.data_summary import describe_data
+from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.config import Config
 from mixedwood.study.study import Study
 

@@ -80,7 +80,7 @@ def test_cancelled_killed_and_out_of_memory_jobs_are_retried(study, local):
 def test_status_gives_slurms_reason_for_a_failure(study):
     study.configure(**ONE_CELL)
     study.inject(
-        "from mixedwood.study.job_log import announce; announce(); ballast = b'x' * 1_200_000_000; time.sleep(60)"
+        "from mixedwood.study.jobs.logs import announce; announce(); ballast = b'x' * 1_200_000_000; time.sleep(60)"
     )
     study.run(*SUBMIT, "--retries", "0", fails=True)
     assert re.search(r"cause: SLURM: .*exceeded memory limit", study.run("mixedwood", "status"))
@@ -89,7 +89,7 @@ def test_status_gives_slurms_reason_for_a_failure(study):
 
 def test_cells_outlive_a_killed_snakemake(study, local):
     study.inject(
-        "from mixedwood.study.job_log import announce; announce()\nwhile not os.path.exists('go'): time.sleep(0.2)"
+        "from mixedwood.study.jobs.logs import announce; announce()\nwhile not os.path.exists('go'): time.sleep(0.2)"
     )
     with study.start(*SUBMIT) as snakemake:
         until(lambda: "4 running" in study.run("mixedwood", "status"))

@@ -1,20 +1,24 @@
 """One job for many cells."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
 import samples
 
+from mixedwood.data.validation import validate
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS
-from mixedwood.forest.forests import Forests
-from mixedwood.forest.shared_forests import SharedForests
+from mixedwood.forest.forests import Forests, SharedForests
 from mixedwood.forest.task import Task
-from mixedwood.parallel.workers import listening, threads
-from mixedwood.strategies.base.options import make_method
-from mixedwood.study.cell_content import describe
-from mixedwood.study.config import read_config
-from mixedwood.study.packs import deal_into_packs
+from mixedwood.parallel.workers import listening, serial, threads
+from mixedwood.strategies.base.restrictions import make_method
+from mixedwood.study.cells import read_cell
+from mixedwood.study.config import Config, read_config
+from mixedwood.study.jobs.cell_content import describe
+from mixedwood.study.jobs.cell_job import CellMaker
+from mixedwood.study.jobs.snapshot import Snapshot
+from mixedwood.study.progress.packs import deal_into_packs
 from mixedwood.study.study import Study
 from studies import ROOT, SMALL, Folder
 
@@ -41,7 +45,7 @@ def test_shared_forests_give_the_same_numbers_from_fewer_trees(hold_out, monkeyp
 
 
 def test_the_ensemble_fits_its_gaussian_parts_once_for_all_sizes_and_seeds(monkeypatch):
-    from mixedwood.strategies import ensemble
+    from mixedwood.strategies.ensemble import parts
 
     cohort, method = samples.cohort(), make_method({"strategy": "ensemble"})
     cells = [(hold_out, *place) for hold_out in ("case", "block") for place in [(7, 1), (70, 1), (70, 2)]]
@@ -51,11 +55,27 @@ def test_the_ensemble_fits_its_gaussian_parts_once_for_all_sizes_and_seeds(monke
 
     alone = [votes(Task(cohort, size, seed), hold_out) for hold_out, size, seed in cells]
     assert all(alone.count(one) == 1 for one in alone)
-    fits, by_teams = [], ensemble._by_teams
-    monkeypatch.setattr(ensemble, "_by_teams", lambda *arguments: fits.append(1) or by_teams(*arguments))
+    priors, fit_prior = [], parts.fit_prior
+    monkeypatch.setattr(parts, "fit_prior", lambda *arguments: priors.append(1) or fit_prior(*arguments))
     first = Task(cohort, 1, 0, forests=SharedForests(cohort))
     assert [votes(first.at(size, seed), hold_out) for hold_out, size, seed in cells] == alone
-    assert len(fits) == 2
+    assert len(priors) == 4 * (2 + 3)  # for each subject, one for each splitter and each inner fold
+
+
+def test_a_job_that_meets_other_data_or_splits_computes_them_anew(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shared, errors = CellMaker(serial, SharedForests), []
+    for number, (seed, hold_out) in enumerate([(0, "case"), (1, "case"), (1, "block")]):
+        samples.frame(seed).to_csv("segments.csv", index=False)
+        study, snapshot = Study(validate(Config, SMALL | {"hold_out": hold_out})), Snapshot(Path(str(number)))
+        study.save(snapshot)
+        cell = study.cells[0]
+        files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
+        shared.make(*files, cell.place, Path("shared.json"))
+        CellMaker(serial).make(*files, cell.place, Path("alone.json"))
+        assert read_cell("shared.json") == read_cell("alone.json")
+        errors.append(read_cell("alone.json")["totals"]["brier"])
+    assert len(set(errors)) == 3
 
 
 def test_the_papers_grid_is_dealt_into_jobs_of_minutes():
@@ -74,7 +94,7 @@ def test_a_pack_keeps_its_cells_through_failures_and_a_study_may_switch(tmp_path
     # One cell fails, and on its first try another gets the job killed.
     study.inject(
         """
-        from mixedwood.study.cell_job import CellMaker
+        from mixedwood.study.jobs.cell_job import CellMaker
         make = CellMaker.make
         def sabotage(self, segments, recipe, place, output):
             print(output, file=open("tried", "a"), flush=True)

@@ -10,13 +10,13 @@ import pytest
 import samples
 import yaml
 
-from mixedwood.io import checksums
+from mixedwood.io import files as checksums
 from mixedwood.parallel.workers import serial
-from mixedwood.report.data_summary import describe_data
-from mixedwood.report.forest_tables import ForestResults
-from mixedwood.study.cell_job import CellMaker
+from mixedwood.report.tables.methods import MethodResults
+from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.config import read_config
-from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.jobs.cell_job import CellMaker
+from mixedwood.study.jobs.snapshot import Snapshot
 from mixedwood.study.study import Study
 from studies import SMALL, until
 
@@ -166,7 +166,7 @@ def fresh_tables(study, folder):
     for cell, path in cells.items():
         files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
         CellMaker(serial).make(*files, cell.place, path)
-    ForestResults(fresh, cells, "", {}).write(folder)
+    MethodResults(fresh, cells, "", {}).write(folder)
     tables = {file.name: file.read_bytes() for file in (folder / "tables").iterdir()}
     return tables | {"data.txt": describe_data(fresh).encode()}, {path.read_bytes() for path in cells.values()}
 

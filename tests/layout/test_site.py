@@ -200,7 +200,7 @@ def test_status_follows_a_packs_cells_through_a_retry_and_a_silent_squeue(study)
     study.configure(seeds=1, forest_sizes=[10, 20], pack=True)
     study.inject(
         """
-        from mixedwood.study.cell_job import CellMaker
+        from mixedwood.study.jobs.cell_job import CellMaker
         make = CellMaker.make
         def sabotage(self, segments, recipe, place, output):
             if output.match("10/1/F2.json"):

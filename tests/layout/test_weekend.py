@@ -16,7 +16,7 @@ MISHAPS = ["cancel", "cancel", "preempt", "preempt", "kill"]
 GATE = """
     import fcntl
     from pathlib import Path
-    from mixedwood.study.cell_job import CellMaker
+    from mixedwood.study.jobs.cell_job import CellMaker
     make, job = CellMaker.make, os.environ["SLURM_JOB_ID"]
 
     def has_turn():

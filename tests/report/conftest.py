@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 from contextlib import chdir
@@ -8,11 +7,11 @@ import pytest
 import samples
 
 from mixedwood.data.validation import validate
-from mixedwood.io.segments_file import save_segments
 from mixedwood.parallel.workers import serial
 from mixedwood.report.writing import write_results
-from mixedwood.study.cell_job import CellMaker
 from mixedwood.study.config import Config
+from mixedwood.study.jobs.cell_job import CellMaker
+from mixedwood.study.jobs.snapshot import Snapshot
 from mixedwood.study.study import Study
 from studies import SMALL
 
@@ -35,17 +34,13 @@ def run_study(folder, table, keep=slice(None), **changes):
     """A study's jobs, without Snakemake. Gives its results folder."""
     with chdir(folder):
         table.to_csv("segments.csv", index=False)
-        study = Study(validate(Config, SMALL | {"restrictions": THREE} | changes))
-        save_segments(study.segments, Path("segments.npz"))
-        cells, maker = {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}, CellMaker(serial)
+        config = SMALL | {"restrictions": THREE} | changes
+        study = Study(validate(Config, {key: value for key, value in config.items() if value is not None}))
+        snapshot, maker = Snapshot(Path("snapshot")), CellMaker(serial)
+        study.save(snapshot)
+        cells = {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}
         for cell, output in cells.items():
-            recipe = Path("recipes", cell.recipe)
-            recipe.parent.mkdir(parents=True, exist_ok=True)
-            recipe.write_text(json.dumps(study.recipes[cell.recipe]))
-            data = Path("segments.npz" if cell.dataset == "forests" else "selection.npz")
-            if not data.exists():
-                save_segments(study.datasets[cell.dataset], data)
-            maker.make(data, recipe, cell.place, output)
+            maker.make(snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe), cell.place, output)
         write_results(study, cells, study.results)
     return folder / "results"
 

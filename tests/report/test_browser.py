@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import sync_playwright
 
-from mixedwood.report.figures import COLUMN, SMALLEST_TEXT
+from mixedwood.report.figures.panels import COLUMN, SMALLEST_TEXT
 
 pytestmark = pytest.mark.slow
 

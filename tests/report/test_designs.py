@@ -14,7 +14,7 @@ from mixedwood.cli import main
 from mixedwood.data.validation import validate
 from mixedwood.errors import InputError
 from mixedwood.report.data_files import write_data_summary
-from mixedwood.report.data_summary import describe_data
+from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.config import Config, read_config
 from mixedwood.study.study import Study
 

@@ -18,9 +18,11 @@ from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.features.sets import FEATURE_SETS
 from mixedwood.io.export import latex, markdown
 from mixedwood.io.settings import Extraction
-from mixedwood.report import figures, fonts, methods_paragraph
-from mixedwood.report.descriptions import describe_method
-from mixedwood.report.references import bibtex, reference_text
+from mixedwood.report.figures import labels as fonts
+from mixedwood.report.figures import panels as figures
+from mixedwood.report.text import methods_paragraph
+from mixedwood.report.text.descriptions import describe_method
+from mixedwood.report.text.methods_paragraph import bibtex, reference_text
 from mixedwood.strategies.base.method import METHODS
 
 PAPER = r"""\documentclass[a4paper,%s]{article}
@@ -119,10 +121,6 @@ def test_everything_that_is_built_in_explains_itself_and_cites_what_the_bibliogr
         for key in one.references:
             assert f"{{{key}," in bibtex([key]) and re.search(r"\(\d{4}\)\. \w", reference_text(key))
     assert describe_method(METHODS["ranked"]()).searches and not describe_method(METHODS["blend"]()).searches
-    borrows = [
-        describe_method(METHODS[name]()).borrows for name in ("blend", "global", "ensemble", "lda", "individual")
-    ]
-    assert borrows == [True, True, True, False, False]
 
 
 def test_twelve_lines_differ_without_their_colours():

@@ -11,7 +11,7 @@ import samples
 
 from mixedwood import jackknife
 from mixedwood.evaluation import assessment
-from mixedwood.report import problem_results
+from mixedwood.report.tables import problem as problem_results
 from studies import SMALL
 
 pytestmark = pytest.mark.slow
@@ -101,13 +101,13 @@ def test_a_thin_study_says_what_it_lacks(run, sizes, changes, words):
 
 
 def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_and_in_the_paper(run, monkeypatch):
-    standing = assessment.Standing
+    ranking = assessment.Ranking
 
     def made_up(errors, *others):
         errors["F2", 5], errors["F2", 20] = 0.02, 0.6
-        return standing(errors, *others)
+        return ranking(errors, *others)
 
-    monkeypatch.setattr(assessment, "Standing", made_up)
+    monkeypatch.setattr(assessment, "Ranking", made_up)
     page = run(samples.frame(sizes=[12] * 12, signal=0.5), forest_sizes=[5, 20], seeds=1)
     assert "Use F2 with 5 trees (and no more). 2.0% error" in section(page, "short")
     assert "is shown to get worse with more trees" in section(page, "short") and "F2 at 5 trees</th>" in page

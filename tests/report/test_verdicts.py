@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 from mixedwood.evaluation.metrics import ERROR
-from mixedwood.evaluation.standing import Standing
+from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.statistics import LEVEL
-from mixedwood.report.overfit_verdicts import overfit_verdict
-from mixedwood.report.verdicts import size_verdict, verdict
-from mixedwood.strategies.base.options import make_method
+from mixedwood.report.text.overfit_verdicts import overfit_verdict
+from mixedwood.report.text.verdicts import size_verdict, verdict
+from mixedwood.strategies.base.restrictions import make_method
 
 SIZES = [100, 1000, 20_000]
 METHODS = {
@@ -36,28 +36,28 @@ def made_up(percents, subjects=18, noise=0.005, chance=0.5, uneven=(), beat_shuf
         fit = scatter(rng, subjects, 0.3 if name in uneven else 0)
         for size, percent in zip(SIZES, np.broadcast_to(curve, 3), strict=True):
             columns[name, size] = percent / 100 + skill + fit + scatter(rng, subjects, noise)
-    return standing_of(columns, chance, beat_shuffles)
+    return ranking_of(columns, chance, beat_shuffles)
 
 
-def standing_of(columns, chance=0.5, beat_shuffles=METHODS):
+def ranking_of(columns, chance=0.5, beat_shuffles=METHODS):
     errors = pd.DataFrame(columns).rename_axis(columns=["restriction", "forest_size"])
-    return Standing(errors, pd.Series(40, errors.index), chance, beat_shuffles, METHODS, "individual", ERROR)
+    return Ranking(errors, pd.Series(40, errors.index), chance, beat_shuffles, METHODS, "individual", ERROR)
 
 
-def overfit(standing, **points):
-    rng, subjects = np.random.default_rng(1), len(standing.weights)
-    optimism = {name: points.get(name, 0) / 100 + scatter(rng, subjects, 0.005) for name in standing.methods}
-    return overfit_verdict(standing, pd.DataFrame(optimism))
+def overfit(ranking, **points):
+    rng, subjects = np.random.default_rng(1), len(ranking.weights)
+    optimism = {name: points.get(name, 0) / 100 + scatter(rng, subjects, 0.005) for name in ranking.methods}
+    return overfit_verdict(ranking, pd.DataFrame(optimism))
 
 
-def answers(standing, **points):
-    return [answer.short for answer in overfit(standing, **points)]
+def answers(ranking, **points):
+    return [answer.short for answer in overfit(ranking, **points)]
 
 
 def test_a_verdict_has_the_method_its_error_its_interval_chance_and_what_it_beats():
-    standing = made_up({"individual": 25, "F9": 22, "F3": 15.1, "blend": 15})
-    found = verdict(standing)
-    interval = stats.ttest_1samp(standing.by_size["blend"][20_000], 0).confidence_interval()
+    ranking = made_up({"individual": 25, "F9": 22, "F3": 15.1, "blend": 15})
+    found = verdict(ranking)
+    interval = stats.ttest_1samp(ranking.by_size["blend"][20_000], 0).confidence_interval()
     assert found.headline == "Use blend" and found.beaten == ["F9", "individual"]
     assert found.grounds[0] == (
         f"Its error with 20,000 trees is 15.0% (95% interval across subjects {100 * interval.low:.1f} to "
@@ -69,9 +69,9 @@ def test_a_verdict_has_the_method_its_error_its_interval_chance_and_what_it_beat
 
 
 def test_a_method_at_chance_does_not_beat_one_that_is_worse_than_chance():
-    standing = made_up({"individual": 60, "F9": 50})
-    assert standing.tests["F9", "individual"].shows_gain and not standing.beats("F9", "individual")
-    assert not verdict(standing).is_advised
+    ranking = made_up({"individual": 60, "F9": 50})
+    assert ranking.tests["F9", "individual"].shows_gain and not ranking.beats("F9", "individual")
+    assert not verdict(ranking).is_advised
 
 
 def test_a_lower_error_that_is_not_shown_is_explained_and_not_advised():
@@ -113,22 +113,22 @@ def test_a_method_that_still_improves_is_told_to_grow():
 
 
 def test_the_methods_for_which_the_size_matters_are_named():
-    standing = made_up({"individual": 30, "F9": [17, 22, 27], "blend": [28, 24, 20]})
-    assert size_verdict(standing) == "More trees lower the error of blend. The largest forests raise the error of F9."
+    ranking = made_up({"individual": 30, "F9": [17, 22, 27], "blend": [28, 24, 20]})
+    assert size_verdict(ranking) == "More trees lower the error of blend. The largest forests raise the error of F9."
     assert size_verdict(made_up({"individual": 30})).startswith("No method's error is shown to change")
 
 
 def test_a_search_that_worsens_but_stays_ahead_is_advised_only_at_its_best_size():
-    standing = made_up({"individual": 32, "F9": [17.1, 22, 27]})
-    found = verdict(standing)
+    ranking = made_up({"individual": 32, "F9": [17.1, 22, 27]})
+    found = verdict(ranking)
     assert found.headline == "Use F9 with 100 trees (and no more)" and "with 100 trees is 17.1%" in found.grounds[0]
     assert "F9 gets worse with more trees, from 17.1% at 100 to 27.0% at 20,000" in found.grounds[-1]
-    assert answers(standing, F9=8) == ["Yes", "Yes", "Cannot tell"]
+    assert answers(ranking, F9=8) == ["Yes", "Yes", "Cannot tell"]
 
 
 def test_a_search_that_halves_the_error_with_few_trees_is_not_just_worse():
-    standing = made_up({"individual": 24, "F9": [12, 24, 33]})
-    found = verdict(standing)
+    ranking = made_up({"individual": 24, "F9": [12, 24, 33]})
+    found = verdict(ranking)
     assert found.headline == "Use F9 with 100 trees (and no more)" and found.beaten == ["individual"]
     assert "−12.0 points" in found.grounds[1]
 
@@ -147,8 +147,8 @@ def test_an_error_that_falls_and_then_rises_is_caught_though_it_has_no_trend():
     ],
 )
 def test_the_restriction_that_cures_a_rising_error_is_named(restricted, cure, headline):
-    standing = made_up({"individual": 30, "F9": [17.1, 22, 27]} | restricted)
-    assert answers(standing, F9=8) == ["Yes", "Yes", cure] and verdict(standing).headline == headline
+    ranking = made_up({"individual": 30, "F9": [17.1, 22, 27]} | restricted)
+    assert answers(ranking, F9=8) == ["Yes", "Yes", cure] and verdict(ranking).headline == headline
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_weighing_every_size_makes_few_false_claims():
     rng, claims, studies = np.random.default_rng(0), [], 200
     for _ in range(studies):
         skill = rng.normal(0.3, 0.05, 10)
-        standing = standing_of({(name, size): rng.binomial(40, skill) / 40 for name in METHODS for size in SIZES})
-        claims.append((verdict(standing).headline.startswith("Use"), any(map(standing.worsens, METHODS))))
+        ranking = ranking_of({(name, size): rng.binomial(40, skill) / 40 for name in METHODS for size in SIZES})
+        claims.append((verdict(ranking).headline.startswith("Use"), any(map(ranking.worsens, METHODS))))
     for count in np.sum(claims, axis=0):
         assert stats.binomtest(count, studies, LEVEL, alternative="greater").pvalue > 0.05

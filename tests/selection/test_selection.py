@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixedwood import AdaBoostSelector
 from mixedwood.data.segments import Segments
+from mixedwood.data.views import Views
 from mixedwood.evaluation.bootstrap import Recalls, resample_counts
 from mixedwood.kernel.boosting import NONE, boost, sort_features
 from mixedwood.selection import rivals
@@ -175,7 +176,7 @@ def test_the_bootstrap_gives_the_binomial_se_and_resamples_whole_groups():
     right = (np.arange(100) // 5 % 2).astype(float)  # whole groups of five are right or wrong
     cell = {"cases": {"row": np.arange(100), "label": labels, "credit": right}}
     for groups, units in [(NO_GROUPS, 1), ((np.arange(100) // 5).astype(str), 5)]:
-        counts = resample_counts(Segments(np.zeros((100, 1)), NO_GROUPS, groups, labels.astype(str), NO_GROUPS))
+        counts = resample_counts(Segments(Views(np.zeros((100, 1))), NO_GROUPS, groups, labels.astype(str), NO_GROUPS))
         accuracy = Recalls.of([cell], counts).accuracy
         assert accuracy[0] == 0.5
         assert accuracy[1:].std() == pytest.approx(np.sqrt(units * (0.25 / 80 + 0.25 / 20)) / 2, rel=0.06)

@@ -116,7 +116,7 @@ def test_a_lone_subject_keeps_their_own_forest_and_one_with_a_single_case_borrow
     blended, own = (samples.outcome(alone, one, "case", 20, 1) for one in (Blend(), Individual()))
     assert np.array_equal(blended.votes, own.votes)
     outcome = samples.outcome(samples.cohort(sizes=(1, 2, 9)), Blend(), "case", 20, 1)
-    assert outcome.choices[0].alpha == 0.5 and outcome.votes.sum(axis=1) == pytest.approx(1)
+    assert outcome.choices[0].alpha == 0.5 and outcome.choices[0].donors
 
 
 def test_it_borrows_from_relatives_and_not_from_strangers():

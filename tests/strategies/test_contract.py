@@ -1,6 +1,7 @@
 """What every method must do under every splitter. A new one is tested here as soon as its module exists."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,14 @@ import pytest
 import samples
 from distributed import Client
 
-from mixedwood.data.splits import Split
+from mixedwood.data.splits import Split, related_cases
+from mixedwood.errors import InputError
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.model_file import About, load_model, save_model
+from mixedwood.evaluation.analyses.calibration import FewLabels
 from mixedwood.evaluation.cross_validation import cross_validate, fit_splits, predict_splits
 from mixedwood.evaluation.splitters import SPLITTERS, Splitter
 from mixedwood.evaluation.splitters.block import ByBlock
-from mixedwood.evaluation.splitters.calibration import FewLabels
 from mixedwood.forest.task import Task
 from mixedwood.io.files import checksum
 from mixedwood.parallel.dask_clusters import DaskWorkers
@@ -22,8 +24,8 @@ from mixedwood.parallel.workers import serial, threads
 from mixedwood.selection.experiment import Experiment, evaluate, held_out_sets
 from mixedwood.selection.options import DESCRIPTIONS, VERSION, Boosting
 from mixedwood.strategies.base.method import METHODS
-from mixedwood.strategies.base.options import make_method
-from mixedwood.study.cell_content import describe
+from mixedwood.strategies.base.restrictions import make_method
+from mixedwood.study.jobs.cell_content import describe
 
 # The tests plant wild values, among which a Riemannian mean converges slowly.
 pytestmark = pytest.mark.filterwarnings("ignore:Convergence not reached")
@@ -40,11 +42,10 @@ RESTRICTIONS = {name: {"strategy": name} for name in METHODS} | {
     },
 }
 TREES, SEED = 20, 1
-# These restrictions see three of the five features as the entries of a covariance matrix.
-ON_COVARIANCES = {"tangent", "ensemble on covariances"}
-MATRIX_NAMES = ("C3*C3_8-12Hz", "f1", "C3*C4_8-12Hz", "C4*C4_8-12Hz", "f4")
+# A method that reads covariances sees three of the five features as the entries of a covariance matrix.
+MATRIX_COLUMNS = np.array([[[0, 2], [2, 3]]])
 
-# By method and version. If one changes, stored cells no longer match new ones: raise the method's `version`.
+# By method or splitter, and version. If one changes, stored cells no longer match new ones: raise its `version`.
 CHECKSUMS = {
     ("all_others", 1): "cad2f6f15d965b86",
     ("blend", 1): "5c72b56daf2c2ee6",
@@ -63,8 +64,11 @@ CHECKSUMS = {
     ("tangent", 2): "afe293566b2bc236",
     ("ensemble on covariances", 2): "a31e49d758483343",
     ("custom on everyone", 2): "a8935689da5a698c",
-    ("blend, selected", 1001): "02fde220567e29bb",
-    ("hierarchical, selected", 1002): "c30f4620bf3f65fd",
+    ("blend, selected", 1): "02fde220567e29bb",
+    ("hierarchical, selected", 2): "c30f4620bf3f65fd",
+    ("block", 1): "2ee1665deda49262",
+    ("case", 1): "515ba5d19f5355e4",
+    ("subject", 1): "d5ff3a9c4672a7e5",
     ("selection", 1): "cabfeb7578e9812b",
 }
 
@@ -74,7 +78,7 @@ class Overlapping(Splitter):
 
     def splits(self, cohort):
         return [
-            Split(subject, held_out=np.arange(2), unseen=np.array([0, 1, extra]), name=(str(extra),))
+            Split(subject, np.arange(2), (str(extra),), withheld=np.array([extra]))
             for extra in (2, 5)
             for subject in cohort.everyone
         ]
@@ -108,7 +112,8 @@ def task_for(name, cohort, trees=TREES, seed=SEED, workers=serial):
 
 
 def named_for(name, cohort):
-    return replace(cohort, feature_names=MATRIX_NAMES) if name in ON_COVARIANCES else cohort
+    views = ["covariances"] if name == "ensemble on covariances" else method_named(name).views
+    return samples.with_views(cohort, views, MATRIX_COLUMNS)
 
 
 def predict(name, cohort, splits, workers=serial, trees=TREES, seed=SEED):
@@ -143,10 +148,10 @@ def test_no_unseen_case_reaches_a_prediction(name, splitter, cohort, balanced):
         assert predict(name, replace(cohort, labels=labels), splits)[number] == before[number]
         # A case's own features decide its votes, and those of no other unseen case may.
         features[np.setdiff1d(unseen, split.held_out_cases(cohort)[:1])] *= -3
-        votes, choice = predict(name, replace(cohort, features=features), splits)[number]
+        votes, choice = predict(name, samples.with_features(cohort, features), splits)[number]
         assert (votes[0], choice) == (before[number][0][0], before[number][1])
         features[unseen] = 100
-        assert predict(name, replace(cohort, features=features), splits)[number][1] == before[number][1]
+        assert predict(name, samples.with_features(cohort, features), splits)[number][1] == before[number][1]
 
 
 @every_pairing
@@ -166,19 +171,21 @@ def test_dask_changes_nothing(name, splitter, cohort, client):
 @both_decisions
 def test_a_saved_model_votes_as_its_split_would(name, splitter, cohort, balanced, tmp_path):
     method, cohort = method_named(name), replace(cohort, balanced=balanced)
-    # With a name, a split of one case has a forest of its own, which can be kept.
-    splits = [split._replace(name=(*split.name, "kept")) for split in splitter.splits(cohort)[::5]]
+    # The trees that leave-one-out splits share cannot be kept.
+    splits = [split._replace(is_leave_one_out=False) for split in splitter.splits(cohort)[::5]]
     splits, models = zip(*fit_splits(task_for(name, cohort), method, splits), strict=True)
+    views = named_for(name, cohort).views
     about = About(
         classes=cohort.classes, features=list("vwxyz"), subject_column="", origin={"restriction": method.options()}
     )
     for split, model, (expected, _) in zip(splits, models, predict(name, cohort, splits), strict=True):
-        loaded = FittedMethod(method, 3, SEED, {"someone": model})
+        loaded = FittedMethod(method, 3, SEED, views.matrix_columns, {"someone": model})
         if model.estimator is None:
             save_model(tmp_path / "model.npz", about, loaded)
             _, loaded = load_model(tmp_path / "model.npz")
-        features = cohort.features[split.held_out_cases(cohort)]
-        assert loaded.votes(features, np.full(len(features), "someone"), serial) == pytest.approx(np.array(expected))
+        cases = views.take(split.held_out_cases(cohort))
+        votes = loaded.votes(cases.features, np.full(len(expected), "someone"), serial, cases.epochs)
+        assert votes == pytest.approx(np.array(expected))
 
 
 @every_method
@@ -187,15 +194,28 @@ def test_a_method_knows_whether_the_size_and_the_seed_matter(name, cohort):
     usual = predict(name, cohort, splits)
     assert (predict(name, cohort, splits, trees=30) != usual) == method.uses_trees
     assert (predict(name, cohort, splits, seed=2) != usual) == method.uses_seed
-    assert (method.effort(cohort, splits).seconds_per_tree > 0) == method.uses_trees
+    assert (method.effort(named_for(name, cohort), splits).seconds_per_tree > 0) == method.uses_trees
 
 
 @every_method
 @pytest.mark.parametrize("sizes", [(1, 2, 6), (7,)], ids=["tiny subjects", "a lone subject"])
 def test_a_thin_cohort_is_predicted(name, sizes):
-    cohort = named_for(name, samples.cohort(sizes=sizes, classes=2))
-    outcome = samples.outcome(cohort, method_named(name), "case", TREES, SEED)
-    assert outcome.votes.sum(axis=1) == pytest.approx(np.ones(sum(sizes)))
+    labels = np.concatenate([np.arange(size) % 2 for size in sizes])
+    features = labels[:, None] * np.array([3, 3, 0, -3, 3]) + np.random.default_rng(0).normal(0, 0.3, (len(labels), 5))
+    cohort = samples.with_features(replace(samples.cohort(sizes=sizes, classes=2), labels=labels), features)
+    votes = np.concatenate([votes for votes, _ in predict(name, cohort, SPLITTERS["case"]().splits(cohort))])
+    assert (
+        votes.shape == (len(labels), 2) and np.isfinite(votes).all() and (votes >= 0).all() and votes.any(axis=1).all()
+    )
+    # The last subject has enough cases to learn so plain a difference from.
+    assert np.mean(votes.argmax(axis=1)[-sizes[-1] :] == labels[-sizes[-1] :]) > 0.8
+
+
+@every_method
+def test_a_method_knows_whether_it_borrows(name, cohort):
+    is_of_others, splits = cohort.subject_of_case < 3, SPLITTERS["case"]().splits(cohort)[-7:]
+    other = replace(cohort, labels=np.where(is_of_others, (cohort.labels + 1) % 3, cohort.labels))
+    assert (predict(name, other, splits) != predict(name, cohort, splits)) == method_named(name).borrows
 
 
 @every_method
@@ -206,7 +226,7 @@ def test_a_subject_whose_folds_leave_no_own_case_is_predicted(name, cohort):
     [split] = [split for split in ByBlock().splits(task.cohort) if split.subject == 0]
     [prediction], [model] = method.predict(task, [split]), method.fit(task, [split])
     assert not split.has_own_cases(cohort) and (prediction.votes.sum(axis=1) > 0).all()
-    assert method.votes_of(model, cohort.features[cohort.span(0)], serial) == pytest.approx(prediction.votes)
+    assert method.votes_of(model, task.cohort.views.take(cohort.span(0)), serial) == pytest.approx(prediction.votes)
 
 
 @every_method
@@ -217,8 +237,9 @@ def test_a_method_that_needs_no_own_cases_predicts_a_newcomer_as_their_split_wou
     assert (model is None) == method.needs_own_cases
     if model and name not in ("global", "hierarchical, selected"):  # their draws are keyed on the split
         cohort, cases = samples.cohort_of(table), np.arange(7)
-        [(expected, _)] = predict(name, cohort, [Split(3, cases, cases, ("all",))])
-        assert method.votes(model, cohort.features[-7:], serial) == pytest.approx(np.array(expected))
+        [(expected, _)] = predict(name, cohort, [Split(3, cases, ("all",))])
+        new_cases = named_for(name, cohort).views.take(cohort.span(3))
+        assert method.votes(model, new_cases, serial) == pytest.approx(np.array(expected))
 
 
 def test_a_case_that_is_held_out_twice_counts_twice(cohort):
@@ -240,6 +261,23 @@ def test_a_methods_numbers_change_only_with_its_version(name):
     for cases in (cell["cases"] for cell in cells):
         cases["votes"] = np.round(cases["votes"], 4).tolist()
     assert checksum_of(cells) == CHECKSUMS.get((name, method.version))
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+def test_a_splitters_splits_change_only_with_its_version(name):
+    cohort = samples.fixed_cohort()
+    splits = [[one.held_out.tolist(), one.unseen_cases(cohort).tolist()] for one in SPLITTERS[name]().splits(cohort)]
+    assert checksum(splits) == CHECKSUMS.get((name, SPLITTERS[name].version))
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+def test_a_splitter_refuses_overlapping_windows_or_withholds_them(name):
+    cohort, splitter = samples.cohort(sizes=[24] * 3), SPLITTERS[name]()
+    cohort = replace(cohort, times=np.arange(72)[:, None] + [0, 2.5])
+    with suppress(InputError):
+        splitter.check(cohort)
+        for split in splitter.splits(cohort):
+            assert set(related_cases(cohort, split.subject, split.held_out)) <= set(split.unseen)
 
 
 def test_the_numbers_of_selection_change_only_with_its_version():

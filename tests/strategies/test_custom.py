@@ -19,8 +19,8 @@ from mixedwood.cli import main
 from mixedwood.errors import InputError
 from mixedwood.estimators.model_file import load_model
 from mixedwood.kernel.draws import generator
-from mixedwood.selection.multiclass import select_features
 from mixedwood.selection.options import Boosting
+from mixedwood.selection.rosa import select_features
 from mixedwood.strategies import Mixing
 from studies import SMALL, Folder
 

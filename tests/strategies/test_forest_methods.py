@@ -12,13 +12,13 @@ from sklearn.metrics import balanced_accuracy_score
 from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError
 from mixedwood.evaluation.cross_validation import cross_validate
-from mixedwood.evaluation.splitters import choose_splitter
+from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest import forests, own_forests
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import serial, threads
 from mixedwood.simulate import STATES, simulate_cohort
-from mixedwood.strategies.base.options import make_method
-from mixedwood.study.cell_content import describe
+from mixedwood.strategies.base.restrictions import make_method
+from mixedwood.study.jobs.cell_content import describe
 
 RESTRICTIONS = {
     "individual": {"strategy": "individual"},
@@ -114,7 +114,7 @@ def test_held_out_cases_do_not_reach_their_own_fold(name, hold_out):
         assert by_fold(after)[number] == fold
         assert np.array_equal(after.votes[cases], before.votes[cases])
         features[cases] = -3 * features[cases]
-        assert by_fold(run_on(replace(cohort, features=features)))[number][:4] == fold[:4]
+        assert by_fold(run_on(samples.with_features(cohort, features)))[number][:4] == fold[:4]
 
 
 @pytest.mark.parametrize("name", ["individual", "F9", "stepwise", "blend"])
@@ -173,7 +173,7 @@ def test_a_subject_with_one_block_is_named():
     table = samples.frame()
     table.loc[table["subject"] == "s2", "block"] = "0"
     with pytest.raises(InputError, match="single block: 's2'"):
-        choose_splitter("block", samples.cohort_of(table))
+        SPLITTERS["block"]().check(samples.cohort_of(table))
 
 
 @every_restriction
@@ -181,7 +181,10 @@ def test_a_subject_with_one_block_is_named():
 def test_results_do_not_depend_on_scale_threads_or_batches(name, hold_out, monkeypatch):
     cohort = samples.cohort()
     expected = describe(cohort, run(cohort, name, hold_out, 150))
-    assert describe(cohort, run(replace(cohort, features=cohort.features * 2.0**-40), name, hold_out, 150)) == expected
+    assert (
+        describe(cohort, run(samples.with_features(cohort, cohort.features * 2.0**-40), name, hold_out, 150))
+        == expected
+    )
     monkeypatch.setattr(forests, "BATCH_CASES", 1)
     monkeypatch.setattr(own_forests, "BATCH_COUNTS", 1)
     assert describe(cohort, run(cohort, name, hold_out, 150, workers=threads(2))) == expected

@@ -7,8 +7,9 @@ import samples
 from scipy.stats import gmean
 
 from mixedwood import jackknife
-from mixedwood.strategies.gaussian.prior import fit_prior
-from mixedwood.strategies.gaussian.teams import Cases, outsiders
+from mixedwood.forest.task import Task
+from mixedwood.strategies.base.restrictions import make_method
+from mixedwood.strategies.gaussian.prior import Cases, fit_prior
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 both_methods = pytest.mark.parametrize("name", ["hierarchical", "ensemble"])
@@ -25,7 +26,7 @@ def test_the_pooled_means_are_the_gaussian_posterior():
     from mixedwood.strategies.gaussian import linear
 
     cohort = samples.cohort(sizes=[30] * 6)
-    others = Cases.of(cohort, outsiders(cohort, 0))
+    others = Cases.of(cohort, cohort.cases(range(1, 6)))
     prior = fit_prior(cohort, others, others.screened())
     own_means, cases, noise = prior.means + np.random.default_rng(0).normal(size=(3, 5)), np.array([1.0, 9.0, 0.0]), 1.3
     found, _ = linear._pooled_means(prior, own_means, cases, noise)
@@ -82,8 +83,12 @@ def test_units_and_a_missing_class_do_not_matter(name):
 def test_extreme_and_constant_tables_get_probabilities(name, sizes, classes, features):
     table = samples.frame(sizes=sizes, classes=classes, features=features, blocks=2)
     constant = table.assign(**dict.fromkeys(table.columns[3:], 1.0))
-    for one in (table, constant):
-        assert run(one, name).filter(like="votes_").sum(axis=1).to_numpy() == pytest.approx(1)
+    for cohort in map(samples.cohort_of, (table, constant)):
+        # As the method gives them, before cross-validation makes shares of them.
+        predictions = make_method({"strategy": name}).predict(Task(cohort, 50, 1), samples.splits_of(cohort, "block"))
+        for votes, _ in predictions:
+            assert (votes >= 0).all() and (votes.sum(axis=1) == pytest.approx(1) or (votes == 1).all())
+    assert all(np.ptp(votes, axis=0).max() < 1e-9 for votes, _ in predictions)  # constant features tell no case apart
 
 
 SPOILT = {

@@ -7,8 +7,7 @@ import samples
 import yaml
 
 from mixedwood.errors import InputError
-from mixedwood.io.settings import Recordings, Table
-from mixedwood.parallel.settings import Dask
+from mixedwood.io.settings import Dask, Recordings, Table
 from mixedwood.strategies.base.method import METHODS
 from mixedwood.study import config
 from mixedwood.study.config import Config, read_config
@@ -64,7 +63,7 @@ def study(folder, text):
         ("forest_sizes: [2000000]", "less than or equal to 1000000"),
         ("seeds: 0", "seeds: it should be greater than or equal to 1"),
         (f"seeds: 10000\nforest_sizes: {list(range(1, 12))}", "220,000 cells; the limit is 200,000"),
-        ("hold_out: blocks", "hold_out: it should be 'block', 'case' or 'subject'"),
+        ("hold_out: blocks", "hold_out: unknown hold_out 'blocks'. Did you mean 'block'?"),
         ("baseline: F3", "baseline: unknown restriction 'F3'"),
         ("hold_out: subject", "own cases are needed by 'F2', 'individual', and hold_out 'subject' leaves none. The"),
         ("calibration: [1, -1]", "calibration: it should be greater than or equal to 0"),

@@ -4,7 +4,7 @@ from functools import cache
 from mixedwood.errors import plain_errors
 from mixedwood.layout import WORKFLOW, shell_prefix
 from mixedwood.layout.run import Run, cost_name
-from mixedwood.study.cells import AnalysisCell, ForestCell, SelectionCell, log_path
+from mixedwood.study.cells import RULES, AnalysisCell, MethodCell, SelectionCell, log_path
 
 if IN_A_JOB:
     RUN = Run.join(CONFIG_FILES[0])
@@ -18,7 +18,7 @@ else:
 SETTINGS = RUN.settings
 SNAPSHOT = RUN.snapshot
 RESULTS = Path(SETTINGS.results)
-FOREST_CELL = ForestCell("{problem}", "{forest_size}", "{seed}", "{restriction}")
+METHOD_CELL = MethodCell("{problem}", "{forest_size}", "{seed}", "{restriction}")
 SELECTION_CELL = SelectionCell("{name}", "{seed}", "{protocol}")
 ANALYSIS_CELL = AnalysisCell("{analysis}", "{problem}", "{seed}", "{restriction}")
 ENV = str(WORKFLOW.parent / "envs/mixedwood.yaml")
@@ -88,9 +88,9 @@ def results_input(_wildcards):
 
 
 def cell_of(wildcards):
-    if "analysis" in wildcards.keys():
-        return AnalysisCell(**wildcards)
-    return (SelectionCell if "protocol" in wildcards.keys() else ForestCell)(**wildcards)
+    """A rule's wildcards are the fields of its kind of cell."""
+    [kind] = [kind for kind in RULES if set(kind._fields) == set(wildcards.keys())]
+    return kind(**wildcards)
 
 
 def recording_request(wildcards, resource):

@@ -14,7 +14,8 @@ from mixedwood.layout.submissions import Submissions
 from mixedwood.parallel.slurm.commands import SlurmError, clusters_in, is_passing, one_line
 from mixedwood.parallel.slurm.endings import with_marks
 from mixedwood.parallel.slurm.limits import Limits, limits_of
-from mixedwood.study.fitting import RULES, check_fit
+from mixedwood.study.cells import RULES
+from mixedwood.study.progress.plan import check_partition
 
 CELL_RULES = set(RULES.values())
 OUR_RULES = CELL_RULES | {"pack", "recording"}
@@ -73,11 +74,11 @@ class SlurmExecutor(PluginExecutor):
         for job in jobs_to_run():
             if job.name == "pack":
                 pack = RUN.packs[int(job.wildcards.number)]
-                check_fit(RUN.study, pack.cells, self.limits(job), pack)
+                check_partition(RUN.study, pack.cells, self.limits(job), pack)
             elif job.name in CELL_RULES:
                 examples[cost_name(cell_of(job.wildcards))] = job
         for job in examples.values():
-            check_fit(RUN.study, cells_of(job), self.limits(job))
+            check_partition(RUN.study, cells_of(job), self.limits(job))
         self.checked_fit = True
 
     def run_jobs(self, jobs):

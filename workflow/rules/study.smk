@@ -12,9 +12,9 @@ rule cell:
     input:
         lambda wildcards: unless_right([cell_of(wildcards).path(RESULTS)]),
     output:
-        FOREST_CELL.path(RESULTS),
+        METHOD_CELL.path(RESULTS),
     log:
-        log_path(FOREST_CELL, RESULTS),
+        log_path(METHOD_CELL, RESULTS),
     conda:
         ENV
     threads: SETTINGS.threads

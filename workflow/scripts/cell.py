@@ -6,14 +6,14 @@ import os
 import sys
 from pathlib import Path
 
-from mixedwood.study.job_log import logged
+from mixedwood.study.jobs.logs import logged
 
 
 def main(segments: str, recipe: str, output: str, place: str, *request: str) -> None:
     # Imports make many objects and no garbage.
     gc.set_threshold(1_000_000)
     from mixedwood.kernel.jit import start_without_blas
-    from mixedwood.study.cell_job import CellMaker, start_workers
+    from mixedwood.study.jobs.cell_job import CellMaker, start_workers
 
     start_without_blas()
     with start_workers(os.environ.get("MIXEDWOOD_DASK"), *map(int, request)) as workers:

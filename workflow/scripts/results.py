@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mixedwood.errors import plain_errors
 from mixedwood.report.writing import write_results
-from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.jobs.snapshot import Snapshot
 from mixedwood.study.study import Study
 
 with plain_errors():

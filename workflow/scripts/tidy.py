@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 from mixedwood.errors import plain_errors
-from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.jobs.snapshot import Snapshot
+from mixedwood.study.results.survey import Survey
+from mixedwood.study.results.tidying import Tidying
 from mixedwood.study.study import Study
-from mixedwood.study.survey import Survey
-from mixedwood.study.tidying import Tidying
 
 snapshot = Snapshot(Path(sys.argv[1]))
 with plain_errors():

@@ -21,8 +21,7 @@ FILE_OPTIONS = {
 
 
 def _study(args: argparse.Namespace) -> "Study":
-    from mixedwood.cli.overrides import read_overrides
-    from mixedwood.study.config import DEFAULT_FILE, read_config
+    from mixedwood.study.config import DEFAULT_FILE, read_config, read_overrides
     from mixedwood.study.inputs import gather_inputs
     from mixedwood.study.study import Study
 
@@ -44,22 +43,21 @@ def init(args: argparse.Namespace) -> str:
 
 def check(args: argparse.Namespace) -> str:
     """check the config, and show what was read from the data"""
-    from mixedwood.report.data_summary import describe_data
+    from mixedwood.report.text.data_summary import describe_data
 
     return describe_data(_study(args))
 
 
 def plan(args: argparse.Namespace) -> str:
     """estimate what the cells still to run will cost"""
-    from mixedwood.study.plan import describe_plan
+    from mixedwood.study.progress.plan import describe_plan
 
     return describe_plan(_study(args))
 
 
 def status(args: argparse.Namespace) -> str:
     """show how far the study is, and why any cell has failed"""
-    from mixedwood.study.status import Status
-    from mixedwood.study.status_text import as_json, as_text
+    from mixedwood.study.progress.status import Status, as_json, as_text
 
     options = ["--configfile", *args.configfile] if args.configfile else []
     options += ["--config", *args.config] if args.config else []
@@ -71,7 +69,7 @@ def partial(args: argparse.Namespace) -> str:
     """make tables, figures and a report of the cells finished so far"""
     from mixedwood.report.writing import write_results
     from mixedwood.study.output_files import PARTIAL
-    from mixedwood.study.survey import Survey
+    from mixedwood.study.results.survey import Survey
 
     study = _study(args)
     done = Survey(study).done
@@ -99,9 +97,9 @@ def predict(args: argparse.Namespace) -> str:
 
 def calibrate(args: argparse.Namespace) -> str:
     """add a person to a saved model, or recalibrate one, from a few labelled cases"""
-    from mixedwood.cli import calibrating
+    from mixedwood.cli import models
 
-    return calibrating.calibrate(args.model, args.table, args.output, args.subject)
+    return models.calibrate(args.model, args.table, args.output, args.subject)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixedwood.cli.inputs import check_same_features, refuse_to_overwrite
+from mixedwood.cli.models import check_same_features, refuse_to_overwrite
 from mixedwood.data.validation import validate
+from mixedwood.data.views import Epochs
 from mixedwood.errors import InputError, listing
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.model_file import About, load_model
-from mixedwood.forest.ties import winners_of_new_rows
+from mixedwood.forest.voting import winners_of_new_rows
 from mixedwood.io.export import write_csv
 from mixedwood.io.recordings.channels import matching_channels
 from mixedwood.io.recordings.formats import is_recording
@@ -23,14 +24,18 @@ from mixedwood.parallel.workers import serial
 
 
 def _classify(
-    about: About, fitted: FittedMethod, features: np.ndarray, subjects: np.ndarray
+    about: About, fitted: FittedMethod, features: np.ndarray, subjects: np.ndarray, epochs: Epochs | None = None
 ) -> tuple[np.ndarray, pd.DataFrame, str]:
     """Each row's class, the classes' shares of its votes, and any note."""
-    votes = fitted.votes(features, subjects, serial)
+    votes = fitted.votes(features, subjects, serial, epochs)
     predicted = np.array(about.classes)[winners_of_new_rows(votes, features, fitted.seed)]
     shares = pd.DataFrame(votes / votes.sum(axis=1, keepdims=True), columns=about.classes)
-    strangers = fitted.strangers(subjects)
-    note = f" The model has no cases of {listing(strangers)}, so it went by the other subjects." if strangers else ""
+    unknown_subjects = fitted.unknown_subjects(subjects)
+    note = (
+        f" The model has no cases of {listing(unknown_subjects)}, so it went by the other subjects."
+        if unknown_subjects
+        else ""
+    )
     return predicted, shares, note
 
 
@@ -78,12 +83,13 @@ def _predict_recording(
     unknown = [name for name in about.features if name not in column_of]
     if unknown:
         raise InputError(f"The model needs features that its settings do not make: {listing(unknown)}.")
-    found = extract_unlabelled(data.source, data, list(data.states) or about.classes, Placing(**placing))
+    markers = list(data.states) or about.classes
+    found = extract_unlabelled(data.source, data, markers, Placing(**placing), fitted.method.reads_epochs)
     others = [placing["events"], events_beside(data.source)]
     refuse_to_overwrite(output, [*found.signals.reader.files(), *filter(None, others)])
 
     features = found.features.take([column_of[name] for name in about.features], axis=1)
-    predicted, shares, note = _classify(about, fitted, features, np.full(len(features), subject))
+    predicted, shares, note = _classify(about, fitted, features, np.full(len(features), subject), found.epochs)
     times = {"onset": found.onsets.round(6), "duration": round(data.samples / data.rate, 6)}
     events = pd.DataFrame(times | {"trial_type": predicted}).join(shares.add_prefix("probability_"))
     if found.markers is not None:

@@ -1,13 +1,19 @@
 """Check what Python callers pass, before any of it reaches the kernel."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mixedwood.data.feature_names import find_matrices
+from mixedwood.data.matrices import columns_of_vectors, map_eigenvalues, to_vectors
 from mixedwood.data.segments import Segments, check_limits
+from mixedwood.data.validation import MAX_TREES
+from mixedwood.data.views import Views
 
 # How features must lie in memory, in the words of scikit-learn's `check_array`.
 LAYOUT: dict[str, Any] = {"dtype": np.float64, "order": "C", "force_writeable": True}
@@ -30,14 +36,27 @@ def as_names(values: Any, what: str, rows: int) -> tuple[np.ndarray, dict[str, A
     return np.array(list(originals))[codes], originals
 
 
-def as_segments(
-    features: np.ndarray, labels: np.ndarray, subjects: np.ndarray, blocks: Any = (), names: Any = ()
-) -> Segments:
-    """From checked arrays: `features` is (cases, features), any `names` are (features,), the others (cases,)."""
-    rows, columns = features.shape
+def as_table(X: Any) -> tuple[Any, np.ndarray]:
+    """X as a table, and the `matrix_columns` of any covariances: those that it is, or those that its columns name."""
+    if getattr(X, "ndim", 2) != 4:
+        return X, find_matrices(list(map(str, getattr(X, "columns", ()))))
+    matrices = check_array(X, dtype=np.float64, allow_nd=True)
+    cases, count, rows, columns = matrices.shape
+    if rows != columns or np.abs(matrices - matrices.mT).max() > 1e-6 * np.abs(matrices).max():
+        raise ValueError(f"X has shape {matrices.shape}, so it should hold covariance matrices, which are symmetric.")
+    with np.errstate(all="ignore"):
+        table = to_vectors(map_eigenvalues(matrices, np.log)).reshape(cases, -1)
+    if not (is_sound := np.isfinite(table).all(axis=1)).all():
+        raise ValueError(f"A covariance in row {is_sound.argmin()} of X is not positive definite. Shrink it first.")
+    return table, columns_of_vectors(count, rows)
+
+
+def as_segments(views: Views, labels: np.ndarray, subjects: np.ndarray, blocks: Any = (), names: Any = ()) -> Segments:
+    """Make segments of checked arrays. Any `names` are (features,), and the others are (cases,)."""
+    rows, columns = views.features.shape
     counts = {"classes": len(np.unique(labels)), "subjects": len(np.unique(subjects))}
-    check_limits("The data", rows=rows, features=columns, values=features.size, **counts)
-    return Segments(features, np.asarray(names, str), subjects, labels, np.asarray(blocks, str))
+    check_limits("The data", rows=rows, features=columns, values=rows * columns, **counts)
+    return Segments(views, np.asarray(names, str), subjects, labels, np.asarray(blocks, str))
 
 
 def read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -53,3 +72,12 @@ def read_queries(estimator: Any, X: Any) -> np.ndarray:
     """The features to predict from, (cases, features), checked against those that the estimator was fitted on."""
     check_is_fitted(estimator)
     return validate_data(estimator, X, reset=False, **LAYOUT)
+
+
+def as_forest_size(n_estimators: int) -> int:
+    return int(check_scalar(n_estimators, "n_estimators", Integral, min_val=1, max_val=MAX_TREES))
+
+
+def as_seed(random_state: Any) -> int:
+    """A whole number is the seed itself, as in a study."""
+    return int(random_state if isinstance(random_state, Integral) else check_random_state(random_state).randint(2**31))

@@ -7,27 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from mixedwood.data.copies import find_originals
-from mixedwood.data.matrices import find_matrices
+from mixedwood.data.groups import count_classes, group_rows, number_as_they_come, number_groups, number_in_time
 from mixedwood.data.segments import Segments
+from mixedwood.data.views import ViewName, Views
 
 Group = tuple[int, ...]  # subjects by number, ascending
-
-
-def _on_one_clock(segments: Segments) -> np.ndarray:
-    """The segments' times, with the recordings laid end to end."""
-    if not len(segments.times):
-        return segments.times
-    return segments.times - segments.times.min() + (np.ptp(segments.times) + 1) * segments.recordings[:, None]
-
-
-def count_classes(labels: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarray:
-    """(groups, classes): the number of cases. `groups` numbers each case's group from 0."""
-    return np.bincount(groups * classes + labels, minlength=(groups.max() + 1) * classes).reshape(-1, classes)
-
-
-def class_weights(counts: np.ndarray) -> np.ndarray:
-    """(classes,) the weight of a case with which classes of these sizes count alike. An absent class gets 1."""
-    return np.divide(counts.sum() / max(np.count_nonzero(counts), 1), counts, np.ones(len(counts)), where=counts > 0)
 
 
 def balanced_weights(counts: np.ndarray, between_subjects: bool) -> np.ndarray:
@@ -47,16 +31,20 @@ def _take(values: np.ndarray, cases: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Cohort:
-    features: np.ndarray  # (cases, features)
+    """Cases with their subject, class, block, place in time and views. What is not known of them is empty."""
+
+    views: Views
     labels: np.ndarray  # (cases,) positions in `classes`
-    blocks: np.ndarray  # (cases,) text, or empty
     rows: np.ndarray  # (cases,) each case's position among all the segments
     starts: np.ndarray  # (subjects + 1,) where each subject's cases begin
     subjects: list[str]
     classes: list[str]
-    feature_names: tuple[str, ...] = ()  # empty if they are unknown
-    times: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (cases, 2) starts and ends, or empty
+    feature_names: tuple[str, ...] = ()
+    blocks: np.ndarray = field(default_factory=lambda: np.empty(0, str))  # (cases,)
+    recordings: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # (cases,) numbered as they are listed
+    times: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (cases, 2) the recordings laid end to end
     balanced: bool = False  # whether a method should count every class alike, however rare it is
+    is_part_of_blocks: bool = False  # these are some cases of a cohort that `has_blocks`, and are to be tested so
 
     @classmethod
     def of(cls, segments: Segments, classes: Sequence[str], balanced: bool = False) -> "Cohort":
@@ -67,32 +55,78 @@ class Cohort:
         rows = np.flatnonzero(labels >= 0)
         rows = rows[np.argsort(segments.subjects[rows], kind="stable")]
         subjects, starts = np.unique(segments.subjects[rows], return_index=True)
-        blocks, times = _take(segments.blocks, rows), _take(_on_one_clock(segments), rows)
-        starts = np.append(starts, len(rows))
-        features, names = segments.features[rows], tuple(segments.feature_names.tolist())
+        recordings, times = number_as_they_come(segments.recordings), segments.times
+        if len(times):
+            times = times - times.min() + (np.ptp(times) + 1) * recordings[:, None]
+        # Features that are mapped from a file stay so, if the cohort has them all in their order.
+        is_all = np.array_equal(rows, np.arange(len(labels)))
         return cls(
-            features, labels[rows], blocks, rows, starts, subjects.tolist(), list(classes), names, times, balanced
+            views=segments.views if is_all else segments.views.take(rows),
+            labels=labels[rows],
+            rows=rows,
+            starts=np.append(starts, len(rows)),
+            subjects=subjects.tolist(),
+            classes=list(classes),
+            feature_names=tuple(segments.feature_names.tolist()),
+            blocks=_take(segments.blocks, rows),
+            recordings=_take(recordings, rows),
+            times=_take(times, rows),
+            balanced=balanced,
         )
 
     @classmethod
     def of_one_subject(cls, features: np.ndarray, labels: np.ndarray, subject: str, classes: list[str]) -> "Cohort":
-        rows, starts = np.arange(len(labels)), np.array([0, len(labels)])
-        return cls(features, labels, np.empty(0, str), rows, starts, [subject], classes)
+        return cls(Views(features), labels, np.arange(len(labels)), np.array([0, len(labels)]), [subject], classes)
 
-    def without(self, cases: np.ndarray) -> "Cohort":
-        """A subject who has no other cases is left out."""
-        kept = np.delete(np.arange(len(self.labels)), cases)
-        subjects, starts = np.unique(self.subject_of_case[kept], return_index=True)
+    def take(self, cases: np.ndarray) -> "Cohort":
+        """The cohort of these cases, which ascend. A subject who has none of them is left out."""
+        subjects, starts = np.unique(self.subject_of_case[cases], return_index=True)
         return replace(
             self,
-            features=self.features[kept],
-            labels=self.labels[kept],
-            blocks=_take(self.blocks, kept),
-            rows=self.rows[kept],
-            starts=np.append(starts, len(kept)),
+            views=self.views.take(cases),
+            labels=self.labels[cases],
+            rows=self.rows[cases],
+            starts=np.append(starts, len(cases)),
             subjects=[self.subjects[one] for one in subjects],
-            times=_take(self.times, kept),
+            blocks=_take(self.blocks, cases),
+            recordings=_take(self.recordings, cases),
+            times=_take(self.times, cases),
         )
+
+    @property
+    def features(self) -> np.ndarray:
+        """(cases, features)"""
+        return self.views.features
+
+    def view(self, name: ViewName, cases: np.ndarray | slice) -> np.ndarray:
+        """These cases in one of their views, with the cases along the first axis."""
+        return self.views.take(cases).read(name)
+
+    @cached_property
+    def onsets(self) -> np.ndarray:
+        """(cases,) numbers that rise with the recording, and with the time in it. Rows stand in for unknown times."""
+        if len(self.times):
+            return self.times[:, 0]
+        return self.rows + (self.rows.max() + 1) * self.recordings if len(self.recordings) else self.rows
+
+    @cached_property
+    def block_order(self) -> np.ndarray:
+        """(cases,) the place in time of each one's block among its subject's, from 0. docs/designs.md has the rule."""
+        places = np.zeros(len(self.labels), int)
+        for subject in self.everyone if len(self.blocks) else ():
+            cases = self.starts[subject] + np.argsort(self.onsets[self.span(subject)], kind="stable")
+            places[cases] = number_in_time(self.blocks[cases])
+        return places
+
+    @cached_property
+    def time_order(self) -> np.ndarray:
+        """(cases,) each one's place in time among its subject's, from 0."""
+        first_blocks = self.block_order.copy()
+        if len(self.recordings):  # a recording is not torn apart, whichever blocks it holds
+            for cases in group_rows(number_groups(self.subject_of_case, self.recordings)):
+                first_blocks[cases] = first_blocks[cases].min()
+        earliest_first = np.lexsort((self.onsets, first_blocks, self.subject_of_case))
+        return earliest_first.argsort() - self.starts[self.subject_of_case]
 
     @cached_property
     def class_counts(self) -> np.ndarray:
@@ -132,12 +166,7 @@ class Cohort:
     @cached_property
     def has_blocks(self) -> bool:
         """Whether any subject has more than one."""
-        return any(len(set(self.blocks[self.span(subject)])) > 1 for subject in self.everyone)
-
-    @cached_property
-    def matrix_columns(self) -> np.ndarray:
-        """(matrices, rows, rows): which features hold the entries of covariance matrices. It is empty if none do."""
-        return find_matrices(self.feature_names)
+        return self.is_part_of_blocks or any(len(set(self.blocks[self.span(subject)])) > 1 for subject in self.everyone)
 
     @cached_property
     def subject_of_case(self) -> np.ndarray:

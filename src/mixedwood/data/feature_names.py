@@ -7,9 +7,13 @@
 | `O1_300ms` | Amplitude |
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 PAIR = "*"
+Row = tuple[str, str]  # of a covariance matrix: a channel and a band
 
 
 class Feature(NamedTuple):
@@ -27,3 +31,51 @@ class Feature(NamedTuple):
     @property
     def name(self) -> str:
         return f"{PAIR.join(self.channels)}_{PAIR.join(self.bands)}"
+
+
+def entry_name(row: Row, column: Row) -> str:
+    (channel, band), (other_channel, other_band) = row, column
+    return Feature((channel, other_channel), (band,) if band == other_band else (band, other_band)).name
+
+
+def entry_names(rows: Sequence[Row]) -> list[str]:
+    """The names of the entries of a matrix with these rows, in the order of `to_vectors`."""
+    return [entry_name(row, column) for at, row in enumerate(rows) for column in rows[at:]]
+
+
+def find_matrices(names: Sequence[str]) -> np.ndarray:
+    """(matrices, rows, rows): the columns that hold each entry. Empty unless the features have whole matrices."""
+    column_of = {name: column for column, name in enumerate(names) if PAIR in name}
+    diagonal = []
+    for channels, bands in map(Feature.named, column_of):
+        if len(channels) == 2 and channels[0] == channels[1] and len(bands) == 1:
+            diagonal.append((channels[0], bands[0]))
+
+    def columns_of(rows: list[Row]) -> list[list[int]]:
+        def find(row: Row, other: Row) -> int:
+            return column_of.get(entry_name(row, other), column_of.get(entry_name(other, row), -1))
+
+        return [[find(row, other) for other in rows] for row in rows]
+
+    # Either one matrix holds all bands, or each band has its own.
+    has_cross_terms = any(len(Feature.named(name).bands) == 2 for name in column_of)
+    all_bands = dict.fromkeys(band for _, band in diagonal)
+    groups = [diagonal] if has_cross_terms else [[row for row in diagonal if row[1] == band] for band in all_bands]
+    if diagonal and len({len(rows) for rows in groups}) == 1:
+        columns = np.array([columns_of(rows) for rows in groups])
+        if (columns >= 0).all():
+            return columns
+    return np.empty((0, 0, 0), int)
+
+
+def _rows_joined_by(name: str) -> list[Row]:
+    """The row and the column of the entry with this name. It is empty for any other feature."""
+    channels, bands = Feature.named(name)
+    return [(channels[0], bands[0]), (channels[1], bands[-1])] if len(channels) == 2 else []
+
+
+def further_rows(names: Sequence[str], further_names: Sequence[str]) -> list[Row]:
+    """The rows that further entries would add to the matrices whose entries have these names."""
+    known = {row for name in names for row in _rows_joined_by(name)}
+    touching = [rows for rows in map(_rows_joined_by, further_names) if known.intersection(rows)]
+    return list(dict.fromkeys(row for rows in touching for row in rows if row not in known))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import count_classes
+from mixedwood.data.groups import count_classes
 
 # Folds are sound if guessing by their training shares moves the balanced error by less than this.
 NEGLIGIBLE = 0.002
@@ -22,6 +22,11 @@ class Fold(NamedTuple):
     units: np.ndarray  # those that are held out
     held_out: np.ndarray  # their cases, ascending
     unseen: np.ndarray  # those, and any other cases that must not be learnt from
+
+    @property
+    def withheld(self) -> np.ndarray:
+        """The cases that are neither predicted nor learnt from."""
+        return np.setdiff1d(self.unseen, self.held_out, assume_unique=True)
 
 
 def _deal(counts: np.ndarray, most: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -50,7 +55,10 @@ def _shares(counts: np.ndarray) -> np.ndarray:
 
 
 def _are_sound(training: np.ndarray, held_out: np.ndarray) -> bool:
-    """From the counts of both, (folds, classes). The guess favours a class as far as it is commoner than usual."""
+    """Whether guessing by the training shares stays at chance. Both counts have the shape (folds, classes).
+
+    The guess favours a class as far as it is commoner than usual.
+    """
     usual = _shares(training).mean(axis=0)
     guesses = _shares(_shares(training) / np.where(usual > 0, usual, 1))
     recalls = (guesses * _shares(held_out.T).T).sum(axis=0)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError
 
 # The kernel packs a case's number into 19 bits and its class into 8.
@@ -27,7 +28,7 @@ def check_limits(source: object, **counts: int) -> None:
 
 @dataclass(frozen=True)
 class Segments:
-    features: np.ndarray  # (cases, features) finite float64
+    views: Views
     feature_names: np.ndarray  # (features,) text, like the three below
     subjects: np.ndarray  # (cases,)
     labels: np.ndarray  # (cases,)
@@ -39,13 +40,18 @@ class Segments:
     recordings: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # (cases,) numbers from 0
     times: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # (cases, 2) its start and end, in seconds
 
+    @property
+    def features(self) -> np.ndarray:
+        """(cases, features)"""
+        return self.views.features
+
     @cached_property
     def classes(self) -> list[str]:
         return sorted(np.unique(self.labels).tolist(), key=lambda label: (label.casefold(), label))
 
     @cached_property
     def digest(self) -> str:
-        """A checksum of the content: saving the same table in another way leaves it as it is."""
+        """A checksum of all but the epochs: saving the same table in another way leaves it as it is."""
         checksum = hashlib.sha256(np.ascontiguousarray(self.features).data)
         texts = [part.tolist() for part in (self.feature_names, self.subjects, self.labels, self.blocks)]
         checksum.update(ascii([texts, self.simulated]).encode())

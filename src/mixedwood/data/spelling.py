@@ -1,5 +1,6 @@
-"""When two spellings are one name."""
+"""When two spellings are one name, or one unit."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -10,6 +11,10 @@ from mixedwood.errors import listing
 
 # East Asian keyboards can type every ASCII character in a full-width form.
 FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
+MICROVOLTS = {"v": 1e6, "mv": 1e3, "uv": 1.0, "nv": 1e-3}
+# The micro sign and the Greek mu, and their bytes in UTF-8 and in Shift JIS, in a field that should be ASCII.
+MICRO_SIGNS = re.compile("^(\xb5|\u03bc|\xc2\xb5|\xce\xbc|\x83\xca)")
+WORDS = {"volt": "v", "millivolt": "mv", "microvolt": "uv", "uvolt": "uv", "nanovolt": "nv"}
 
 
 def tidy(text: str) -> str:
@@ -58,3 +63,13 @@ def unify_labels(
         else:
             raise fault(row, f"{spelling!r} could be any of {listing(sorted(candidates))}.")
     return np.array(classes)[spelling_of_row], notes
+
+
+def microvolts_per(unit: str) -> float | None:
+    """None if the unit is no voltage."""
+    plain = MICRO_SIGNS.sub("u", unit).lower()
+    return MICROVOLTS.get(WORDS.get(plain.removesuffix("s"), plain))
+
+
+def is_unstated(unit: str) -> bool:
+    return unit.lower() in ("", "n/a", "?", "-", "none", "unknown")

@@ -9,9 +9,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
+from mixedwood.data.arguments import as_seed
 from mixedwood.data.validation import validate
-from mixedwood.estimators.parameters import as_seed, as_workers
 from mixedwood.kernel.draws import generator
+from mixedwood.parallel.workers import as_workers
 from mixedwood.selection.booster import read_two_classes
 from mixedwood.selection.options import Boosting
 from mixedwood.selection.rosa import rank_by_boosting

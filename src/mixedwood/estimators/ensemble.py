@@ -34,6 +34,8 @@ class EnsembleClassifier(PerSubjectClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    views_ : list of str
+        What it has read of the cases: "features", "covariances" or both.
 
     References
     ----------

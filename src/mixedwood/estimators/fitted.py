@@ -7,6 +7,7 @@ import numpy as np
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import check_limits
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Epochs, Views
 from mixedwood.errors import InputError, listing
 from mixedwood.forest.forests import Forests
 from mixedwood.forest.task import Task
@@ -24,10 +25,11 @@ def _with_subject(cohort: Cohort, name: str, features: np.ndarray, labels: np.nd
     check_limits("The model", rows=len(names), subjects=len(subjects))
     return replace(
         cohort,
-        features=np.vstack([cohort.features[stays], features])[order],
+        views=Views(np.vstack([cohort.features[stays], features])[order], cohort.views.matrix_columns),
         labels=np.append(cohort.labels[stays], labels)[order],
         blocks=np.append(cohort.blocks[stays], blocks)[order] if len(cohort.blocks) else cohort.blocks,
         rows=np.arange(len(names)),
+        recordings=cohort.recordings[:0],
         times=cohort.times[:0],
         starts=np.append(starts, len(names)),
         subjects=subjects.tolist(),
@@ -39,6 +41,7 @@ class FittedMethod:
     method: Method
     classes: int
     seed: int
+    matrix_columns: np.ndarray  # where new rows of features have their covariances
     models: dict[str, Model] = field(default_factory=dict)  # by subject
     newcomer: Model | None = None  # for anyone else
     # What it was fitted to, from which a further subject can borrow.
@@ -49,10 +52,20 @@ class FittedMethod:
     def fit(cls, task: Task, method: Method, with_newcomer: bool = True) -> "FittedMethod":
         """Each subject's model is made as a jackknife's split would make it, with nothing held out."""
         cohort = task.cohort
+        cohort.views.require(method.views)
         models = method.fit(task, [Split.with_all_cases(subject) for subject in cohort.everyone])
         by_name = dict(zip(cohort.subjects, models, strict=True))
         newcomer = method.fit_newcomer(task) if with_newcomer else None
-        return cls(method, len(cohort.classes), task.seed, by_name, newcomer, task.forest_size, task.forests)
+        return cls(
+            method,
+            len(cohort.classes),
+            task.seed,
+            cohort.views.matrix_columns,
+            by_name,
+            newcomer,
+            task.forest_size,
+            task.forests,
+        )
 
     def add_subject(
         self, name: str, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray, workers: Workers
@@ -61,23 +74,27 @@ class FittedMethod:
         if self.forests is None:
             raise InputError("The model was saved without its training cases, so nobody can be added. Fit it again.")
         cohort = _with_subject(self.forests.cohort, name, features, labels, blocks)
+        cohort.views.require(self.method.views)
         kept = {forest: trees for forest, trees in self.forests.kept.items() if name not in forest.subjects}
         task = Task(cohort, self.forest_size, self.seed, workers, Forests(cohort, kept))
         [self.models[name]] = self.method.fit(task, [Split.with_all_cases(cohort.subjects.index(name))])
         self.forests = task.forests
 
-    def strangers(self, subjects: np.ndarray) -> list[str]:
+    def unknown_subjects(self, subjects: np.ndarray) -> list[str]:
         return [name for name in np.unique(subjects).tolist() if name not in self.models]
 
-    def votes(self, features: np.ndarray, subjects: np.ndarray, workers: Workers) -> np.ndarray:
+    def votes(
+        self, features: np.ndarray, subjects: np.ndarray, workers: Workers, epochs: Epochs | None = None
+    ) -> np.ndarray:
         """(rows, classes). `subjects` has each row's."""
         # Whole numbers of votes stay below 2**53, so these floats are exact.
         votes = np.empty((len(features), self.classes))
+        cases = Views(features, self.matrix_columns, epochs)
         for name in np.unique(subjects).tolist():
             model = self.models.get(name, self.newcomer)
             if model is None:
-                unknown = listing(self.strangers(subjects))
+                unknown = listing(self.unknown_subjects(subjects))
                 raise InputError(f"The model does not know the subject {unknown}. It has {listing(self.models)}.")
             rows = np.flatnonzero(subjects == name)
-            votes[rows] = self.method.votes_of(model, features[rows], workers)
+            votes[rows] = self.method.votes_of(model, cases.take(rows), workers)
         return votes

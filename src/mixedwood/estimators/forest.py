@@ -5,13 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from mixedwood.data.arguments import ONE_SUBJECT, read_queries, read_training
+from mixedwood.data.arguments import ONE_SUBJECT, as_forest_size, as_seed, read_queries, read_training
 from mixedwood.data.cohort import Cohort
-from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
-from mixedwood.forest.mixture import Mixture
 from mixedwood.forest.task import Task
-from mixedwood.forest.ties import winners_of_new_rows
+from mixedwood.forest.voting import Mixture, winners_of_new_rows
 from mixedwood.kernel.deciding import decide
+from mixedwood.parallel.workers import as_workers
 
 
 def shares_of(votes: np.ndarray) -> np.ndarray:

@@ -11,17 +11,18 @@ from sklearn.utils import check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 from tqdm.auto import tqdm
 
-from mixedwood.data.arguments import LAYOUT, ONE_SUBJECT, as_names, as_segments
+from mixedwood.data.arguments import LAYOUT, ONE_SUBJECT, as_forest_size, as_names, as_seed, as_segments, as_table
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError, check_known, listing
-from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
 from mixedwood.evaluation.cross_validation import Outcome, cross_validate
 from mixedwood.evaluation.design import Design
+from mixedwood.evaluation.splitters import make_splitter
 from mixedwood.forest.task import Task
 from mixedwood.io.tables.counters import refuse_positions
-from mixedwood.parallel.workers import Workers, listening
+from mixedwood.parallel.workers import Workers, as_workers, listening
 from mixedwood.strategies.base.method import Method
-from mixedwood.strategies.base.options import make_method
+from mixedwood.strategies.base.restrictions import make_method
 
 QUIET_SECONDS = 2
 
@@ -77,7 +78,7 @@ def jackknife(
     subjects: Any = None,
     *,
     blocks: Any = None,
-    hold_out: str | None = None,
+    hold_out: str | dict[str, Any] | None = None,
     metric: str | None = None,
     classes: Sequence[Any] | None = None,
     strategy: str | Method = "blend",
@@ -92,7 +93,8 @@ def jackknife(
 
     Parameters
     ----------
-    X : array-like of shape (n_cases, n_features)
+    X : array-like of shape (n_cases, n_features) or (n_cases, n_matrices, n_rows, n_rows)
+        Features, or covariance matrices. A DataFrame may name some of its columns as those of covariances.
     y : array-like of shape (n_cases,)
     subjects : array-like of shape (n_cases,), optional
         Without it, all cases are one subject's.
@@ -125,7 +127,7 @@ def jackknife(
     DataFrame
         One row a case, in the order of X: `subject`, `label`, `predicted`, `error`; the fold's `donors`, `alpha` and
         `inner_error`, which are empty for a method that chooses no donors; and `votes_<class>`. The mean of `error`
-        is the overall error. Its `attrs` have the `hold_out` and the `metric` that were used.
+        is the overall error. Its `attrs` have the `hold_out`, the `metric` and the `views` of the cases that were used.
 
     References
     ----------
@@ -140,19 +142,21 @@ def jackknife(
     {'p': 0.0, 'q': 0.0}
     """
     method, size = make_method({"strategy": strategy, **options}), as_forest_size(n_estimators)
-    features, y = check_X_y(X, y, **LAYOUT)
+    table, matrix_columns = as_table(X)
+    features, y = check_X_y(table, y, **LAYOUT)
     check_classification_targets(y)
     labels, label_of = as_names(y, "y", len(y))
     names, subject_of = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(y))
     block_names = () if blocks is None else as_names(blocks, "blocks", len(y))[0]
-    segments = as_segments(features, labels, names, block_names, getattr(X, "columns", ()))
+    segments = as_segments(Views(features, matrix_columns), labels, names, block_names, getattr(X, "columns", ()))
     wanted = segments.classes if classes is None else list(dict.fromkeys(map(str, classes)))
     check_known("class", wanted, label_of)
     if len(wanted) < 2:
         raise InputError(f"A jackknife needs two classes or more, and there is only {listing(wanted)}.")
     method.check(list(subject_of))
+    views = method.views_read(segments.views)
     refuse_positions(segments, "Leave it out of X.")
-    design = Design.choose(Cohort.of(segments, wanted), hold_out, metric)
+    design = Design.choose(Cohort.of(segments, wanted), None if hold_out is None else make_splitter(hold_out), metric)
     if not design.splitter.suits(method):
         raise InputError(design.why_unsuited([str(strategy)]))
 
@@ -166,5 +170,5 @@ def jackknife(
     table = _tabulate(
         cohort, outcome, [subject_of[name] for name in cohort.subjects], [label_of[name] for name in wanted]
     )
-    table.attrs = {"hold_out": design.splitter.name, "metric": design.metric.name}
+    table.attrs = {"hold_out": design.splitter.name, "metric": design.metric.name, "views": views}
     return table.set_axis(X.index[table.index]) if isinstance(X, pd.DataFrame) else table

@@ -9,7 +9,7 @@ from mixedwood.data.arguments import as_names
 from mixedwood.errors import listing
 from mixedwood.estimators.per_subject import PerSubjectClassifier
 from mixedwood.strategies.base.method import METHODS, Method, option_names
-from mixedwood.strategies.base.options import make_method
+from mixedwood.strategies.base.restrictions import make_method
 
 # The parameters that are options of some strategy.
 OPTIONS = ["max_donors", "max_alpha", "alpha_step", "base", "donor_order", "donors"]
@@ -42,6 +42,8 @@ class MixedForestClassifier(PerSubjectClassifier):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    views_ : list of str
+        What it has read of the cases: "features", "covariances" or both.
     donors_ : dict
         Each subject's donors. For `blend`, those with most say.
     alphas_ : dict

@@ -13,12 +13,14 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.feature_names import find_matrices
 from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.validation import ForestSize, validate
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.forest.forests import Forests
-from mixedwood.forest.mixture import Forest, Mixture
+from mixedwood.forest.voting import Forest, Mixture
 from mixedwood.io.files import atomic
 from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.growing import LEAF, Trees
@@ -26,10 +28,11 @@ from mixedwood.parallel.workers import serial
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.forest_method import ForestMethod
 from mixedwood.strategies.base.method import Method, Model
-from mixedwood.strategies.base.options import make_method
+from mixedwood.strategies.base.restrictions import make_method
 
-# Format 1 has only forests. Format 2 adds a method's arrays, and format 3 the weights of classes in a forest's votes.
-FORMATS = (1, 2, 3)
+# Format 1 has only forests. Format 2 adds a method's arrays, format 3 the weights of classes in a forest's votes, and
+# format 4 the columns of the covariances.
+FORMATS = (1, 2, 3, 4)
 NEWCOMER = ""  # stands for anyone else; no table has a subject without a name
 DTYPES = (np.int64, np.int32, np.float64, np.int32)  # of the fields of Trees
 
@@ -84,7 +87,7 @@ def _enter_forests(mixture: Mixture, forests: dict[str, Forest]) -> dict[str, in
 def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
     choices, scales = {}, {}
     forests: dict[str, Forest] = {}
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, Any] = {"matrix_columns": fitted.matrix_columns}
     models = fitted.models | ({NEWCOMER: fitted.newcomer} if fitted.newcomer else {})
     for number, (subject, model) in enumerate(models.items()):
         if model.estimator is not None or (model.arrays and "factory" in about.origin["restriction"]):
@@ -104,7 +107,7 @@ def save_model(path: Path, about: About, fitted: FittedMethod) -> None:
         if model.mixture and model.mixture.scale:
             scales[subject] = model.mixture.scale
     # Whatever version they were loaded from, the arrays are now those of today's.
-    about = about.model_copy(update={"origin": about.origin | {"engine": fitted.method.version}})
+    about = about.model_copy(update={"origin": about.origin | fitted.method.versions()})
     batches = {name: len(forest) for name, forest in forests.items()}
     header = _Header(
         format=FORMATS[-1], about=about, seed=fitted.seed, choices=choices, scales=list(scales), forests=batches
@@ -197,7 +200,7 @@ def _read_models(arrays: Mapping[str, np.ndarray], header: _Header) -> dict[str,
     return models
 
 
-def _read_cohort(arrays: Mapping[str, np.ndarray], about: About) -> Cohort:
+def _read_cohort(arrays: Mapping[str, np.ndarray], about: About, matrix_columns: np.ndarray) -> Cohort:
     features = np.array(arrays["cases/features"], float, order="C")
     labels = np.array(about.classes)[arrays["cases/labels"]]
     subjects, blocks = arrays["cases/subjects"].astype(str), arrays["cases/blocks"].astype(str)
@@ -205,7 +208,7 @@ def _read_cohort(arrays: Mapping[str, np.ndarray], about: About) -> Cohort:
     if not fits or not np.isfinite(features).all():
         raise ValueError("its cases are broken")
     check_limits("The model", rows=len(labels), classes=len(about.classes))
-    segments = Segments(features, np.array(about.features), subjects, labels, blocks)
+    segments = Segments(Views(features, matrix_columns), np.array(about.features), subjects, labels, blocks)
     return Cohort.of(segments, about.classes, balanced=bool(about.origin.get("balanced")))
 
 
@@ -219,6 +222,8 @@ def _method_of(about: About) -> Method:
 def _up_to_date(models: dict[str, Model], method: Method, about: About) -> dict[str, Model]:
     """The models as today's version of their method reads them."""
     version = about.origin["engine"]
+    if "select" in about.origin["restriction"] and "select_engine" not in about.origin:
+        version -= 1000  # up to format 3, this was added for the first version of the selection
     if version > method.version:
         raise InputError(
             f"it is of version {version} of its method, and this release has {method.version}. Upgrade mixedwood."
@@ -233,21 +238,25 @@ def _read(arrays: Mapping[str, np.ndarray], header: _Header, to_extend: bool) ->
     if to_extend or any(model.arrays for model in models.values()):
         method = _method_of(header.about)
         models = _up_to_date(models, method, header.about)
-    fitted = FittedMethod(method, len(header.about.classes), header.seed)
-    for model in models.values():  # arrays of the wrong shape fail here, and not on the user's rows
-        votes = method.votes_of(model, np.ones((1, len(header.about.features))), serial)
-        if votes.shape != (1, fitted.classes):
+    # Before format 4, only the features' names said where the covariances are.
+    matrix_columns = arrays["matrix_columns"] if header.format >= 4 else find_matrices(header.about.features)
+    fitted = FittedMethod(method, len(header.about.classes), header.seed, matrix_columns)
+    # Arrays of the wrong shape should fail here, on a made-up row, and not on the user's.
+    row = Views(np.ones((1, len(header.about.features))), matrix_columns)
+    for model in models.values() if not method.reads_epochs else ():
+        if method.votes_of(model, row, serial).shape != (1, fitted.classes):
             raise ValueError("its arrays do not fit its classes")
     fitted.newcomer = models.pop(NEWCOMER, None)
     fitted.models = models
     if to_extend and "cases/features" in arrays:
-        fitted.forest_size = validate(ForestSize, header.about.origin["forest_size"], "forest_size")
-        fitted.forests = Forests(_read_cohort(arrays, header.about))
+        if method.uses_trees:
+            fitted.forest_size = validate(ForestSize, header.about.origin["forest_size"], "forest_size")
+        fitted.forests = Forests(_read_cohort(arrays, header.about, matrix_columns))
     return fitted
 
 
 def load_model(path: Path, to_extend: bool = False) -> tuple[About, FittedMethod]:
-    """Its training cases are read only if it is `to_extend` with a further subject."""
+    """Open a model file. Its training cases are read only if it is `to_extend` with a further subject."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
             content = json.loads(arrays["header"].item())

@@ -8,15 +8,26 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mixedwood.data.arguments import LAYOUT, ONE_SUBJECT, as_names, as_segments, read_queries, read_training
+from mixedwood.data.arguments import (
+    LAYOUT,
+    ONE_SUBJECT,
+    as_forest_size,
+    as_names,
+    as_seed,
+    as_segments,
+    as_table,
+    read_queries,
+    read_training,
+)
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.views import Views
 from mixedwood.errors import listing
 from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.estimators.forest import shares_of
-from mixedwood.estimators.parameters import as_forest_size, as_seed, as_workers
 from mixedwood.evaluation.metrics import choose_metric
 from mixedwood.forest.task import Task
-from mixedwood.forest.ties import winners_of_new_rows
+from mixedwood.forest.voting import winners_of_new_rows
+from mixedwood.parallel.workers import as_workers
 from mixedwood.strategies.base.method import Method
 
 
@@ -54,12 +65,17 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         X, blocks = _take_column(X, self.block_column, blocks, needs_blocks, "block_column")
         return X, subjects, blocks
 
+    def _as_table(self, X: Any) -> Any:
+        """New rows have their covariances where those in `fit` had them, whatever their columns are called."""
+        return as_table(X)[0] if getattr(X, "ndim", 2) == 4 else X
+
     def fit(self, X: Any, y: Any, subjects: Any = None, blocks: Any = None) -> Self:
         """Fit a model for each subject.
 
         Parameters
         ----------
-        X : array-like of shape (n_cases, n_features)
+        X : array-like of shape (n_cases, n_features) or (n_cases, n_matrices, n_rows, n_rows)
+            Features, or covariance matrices. A DataFrame may name some of its columns as those of covariances.
         y : array-like of shape (n_cases,)
         subjects : array-like of shape (n_cases,), optional
             Without it and without `subject_column`, all cases are one subject's.
@@ -68,17 +84,19 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         """
         size, method = as_forest_size(self.n_estimators), self._make_method()
         X, subjects, blocks = self._separate(X, subjects, blocks, needs_blocks=True)
+        X, matrix_columns = as_table(X)
         X, labels = read_training(self, X, y)
         names, originals = as_names(ONE_SUBJECT if subjects is None else subjects, "subjects", len(X))
         method.check(list(originals))
         block_names = np.empty(0, str) if blocks is None else as_names(blocks, "blocks", len(X))[0]
         # Classes go by the caller's names, which a classifier of their own may rely on.
         classes = np.array([str(label) for label in self.classes_])
-        segments = as_segments(X, classes[labels], names, block_names, getattr(self, "feature_names_in_", ()))
+        segments = as_segments(Views(X.copy(), matrix_columns), classes[labels], names, block_names)
         cohort = Cohort.of(segments, classes.tolist())
         cohort = replace(cohort, balanced=choose_metric(self.metric, cohort).balanced)
         task = Task(cohort, size, as_seed(self.random_state), as_workers(self.n_jobs))
         self.fitted_ = FittedMethod.fit(task, method, with_newcomer=subjects is not None)
+        self.views_ = method.views_read(cohort.views)
         self._subjects = originals  # the caller's own value for each name
         return self
 
@@ -95,7 +113,7 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         X, subject, blocks = self._separate(X, subject, blocks, needs_blocks=False)
-        X, y = validate_data(self, X, y, reset=False, **LAYOUT)
+        X, y = validate_data(self, self._as_table(X), y, reset=False, **LAYOUT)
         names, original = as_names(subject, "subject", len(X))
         if len(original) > 1:
             raise ValueError(f"Add one new subject at a time, not {listing(original)}.")
@@ -113,7 +131,7 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         """The votes, and the features as an array."""
         check_is_fitted(self)
         X, subjects, _ = self._separate(X, subjects, None, needs_blocks=False)
-        X = read_queries(self, X)
+        X = read_queries(self, self._as_table(X))
         if subjects is None:
             if len(self._subjects) > 1:
                 raise ValueError(
@@ -124,7 +142,7 @@ class PerSubjectClassifier(ClassifierMixin, BaseEstimator):
         return self.fitted_.votes(X, names, as_workers(self.n_jobs)), X
 
     def predict_proba(self, X: Any, subjects: Any = None) -> np.ndarray:
-        """Of shape (n_rows, n_classes). `subjects` has one entry a row, or is the one of them all."""
+        """Probabilities of shape (n_rows, n_classes). `subjects` has one entry a row, or names the one of all rows."""
         votes, _ = self._votes(X, subjects)
         return shares_of(votes)
 

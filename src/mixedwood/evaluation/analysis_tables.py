@@ -1,25 +1,22 @@
 """The intervals and tests of importance and calibration, from the results in their cells. No cell's job needs these."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mixedwood.evaluation.assessment import Assessment
-from mixedwood.evaluation.chance import constant_guess
-from mixedwood.evaluation.sign_flips import p_values_across_subjects
+from mixedwood.evaluation.chance import Results, constant_guess
 from mixedwood.evaluation.splitters import Splitter
-from mixedwood.evaluation.statistics import LEVEL, across_subjects, error_across_subjects
+from mixedwood.evaluation.statistics import LEVEL, across_subjects, error_across_subjects, p_values_across_subjects
 
-Results = dict[str, Any]  # of one cell
 # Subjects who are held out whole get nearly the same model, and so agree on what it relies on. On noise, it took this
 # further factor on the p-values to bring false claims from 11% of studies to under 5%.
 ALLOWANCE_FOR_ONE_MODEL = 3
 
 
 def importance_table(results: Results, splitter: Splitter, beats_chance: bool) -> pd.DataFrame:
-    """For one problem and restriction. Nothing matters to a method at chance."""
+    """The importances of one problem and restriction. Nothing matters to a method at chance."""
     cases, brier, error = (np.array(results[name]) for name in ("cases", "brier_rise", "error_rise"))
     table = pd.DataFrame({"channel": results["channel"], "band": results["band"]})
     table.insert(0, "group", np.select([table["band"] == "", table["channel"] == ""], ["channel", "band"], "both"))
@@ -36,7 +33,7 @@ def importance_table(results: Results, splitter: Splitter, beats_chance: bool) -
 
 
 def calibration_table(assessment: Assessment, cells: Mapping[str, Sequence[Results]]) -> pd.DataFrame:
-    """For one problem, from each restriction's cell for each seed. `cases_per_class` is text, since it may be "all"."""
+    """One problem's curves, from each restriction's cells. `cases_per_class` is text, since it may be "all"."""
     rows, totals = [], []
     for name, by_seed in cells.items():
         errors, scores = (np.mean([one[part] for one in by_seed], axis=0) for part in ("errors", "scores"))
@@ -52,8 +49,8 @@ def calibration_table(assessment: Assessment, cells: Mapping[str, Sequence[Resul
 
 def _beat_chance(assessment: Assessment, points: pd.DataFrame, totals: np.ndarray) -> np.ndarray:
     """(points,) as one family of tests across subjects. With too few for that, a method's full result has to do."""
-    cohort, standing = assessment.cohort, assessment.standing
+    cohort, ranking = assessment.cohort, assessment.ranking
     guess = constant_guess(cohort, cohort.subject_of_case, assessment.metric, knows_own_cases=True)
-    if standing.can_test:
+    if ranking.can_test:
         return p_values_across_subjects((guess.totals - totals).round(12).T, two_sided=False) < LEVEL
-    return (points["restriction"].isin(standing.beat_shuffles) & (points["score"] < guess.overall)).to_numpy()
+    return (points["restriction"].isin(ranking.beat_shuffles) & (points["score"] < guess.overall)).to_numpy()

@@ -15,7 +15,7 @@ from mixedwood.evaluation.chance import (
 )
 from mixedwood.evaluation.design import Design
 from mixedwood.evaluation.metrics import ERROR, METRICS, HeldOut, Scores, count_confusions, kappa_of
-from mixedwood.evaluation.standing import Standing
+from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.statistics import LEVEL, at_largest_size, error_across_subjects
 from mixedwood.strategies.base.method import Method
 
@@ -41,6 +41,8 @@ class Assessment:
 
     Attributes
     ----------
+    cohort : Cohort
+        The cases that were predicted, which may be only some of the design's.
     scores : dict
         By restriction and forest size, and then by metric, with a row for each seed.
     size : int
@@ -49,7 +51,7 @@ class Assessment:
         For each method, the cohort's row, whose subject is empty, and then each subject's.
     optimism : DataFrame
         (subjects, methods): held-out less inner errors, scaled so that a column's mean is the overall optimism.
-    standing : Standing
+    ranking : Ranking
     is_testable : bool
         Whether the cohort has enough independent parts for any method to be shown to beat chance.
     has_reruns : bool
@@ -65,7 +67,7 @@ class Assessment:
         held_out: Callable[[str, int], HeldOut],
         permutations: pd.DataFrame,
     ) -> None:
-        self.design, self.cohort, self.metric, self.seeds = design, design.cohort, design.metric, seeds
+        self.design, self.cohort, self.metric, self.seeds = design, design.predicted, design.metric, seeds
         self.permutations = permutations
         self.size = at_largest_size(size for _, size in seeds)
         self.scores: dict[Setting, dict[str, Scores]] = {}
@@ -83,12 +85,12 @@ class Assessment:
         optimism = {name: self._optimism(one) for name, one in with_inner_errors.items()}
         self.optimism = pd.DataFrame(optimism, index=self.cohort.subjects)
 
-        self.standing = self._standing(methods, baseline)
+        self.ranking = self._ranking(methods, baseline)
         # The cohort has one answer, which also goes by the interval across subjects.
         is_cohort = self.chance["subject"].isna()
-        self.chance.loc[is_cohort, "above_chance"] = [self.standing.beats_chance(name) for name in compared]
+        self.chance.loc[is_cohort, "above_chance"] = [self.ranking.beats_chance(name) for name in compared]
 
-    def _standing(self, methods: Mapping[str, Method], baseline: str) -> Standing:
+    def _ranking(self, methods: Mapping[str, Method], baseline: str) -> Ranking:
         weights = pd.Series(self.guess.weights, self.cohort.subjects)
         totals = {
             setting: self.metric.contributions(self.cohort, scores[self.metric.name].mean())
@@ -99,7 +101,7 @@ class Assessment:
         errors = pd.DataFrame(totals, weights.index)[counts].rename_axis(columns=SETTING) / weights[counts].mean()
         cohorts = self.chance[self.chance["subject"].isna()]
         beat_shuffles = set(cohorts["restriction"][cohorts["above_chance"]])
-        return Standing(errors, weights, float(self.guess.overall), beat_shuffles, methods, baseline, self.metric)
+        return Ranking(errors, weights, float(self.guess.overall), beat_shuffles, methods, baseline, self.metric)
 
     def _optimism(self, held_out: HeldOut) -> np.ndarray:
         cohort = self.cohort
@@ -118,7 +120,9 @@ class Assessment:
         is_testable = tests.has_power | (np.min(list(p_values.values()), axis=0) <= LEVEL)
         is_testable[1:] &= ~cohort.has_one_class
         self.is_testable = bool(is_testable[0])
-        by_shares = Scores(share_following_errors(cohort, self.design.splits) / cohort.sizes, cohort.sizes)
+        whole = self.design.cohort
+        errors = share_following_errors(whole, self.design.splits)[np.isin(whole.subjects, cohort.subjects)]
+        by_shares = Scores(errors / cohort.sizes, cohort.sizes)
         tables = []
         for name, held_out in compared.items():
             means = {key: one.mean().with_cohort() for key, one in self.scores[name, self.size].items()}
@@ -164,7 +168,7 @@ class Assessment:
     def subject_errors(self) -> pd.DataFrame:
         """(subjects, methods) by the metric, at the sizes where they are judged. It may mean nothing for some."""
         errors = {
-            name: self.scores[name, size][self.metric.name].mean().errors for name, size in self.standing.sizes.items()
+            name: self.scores[name, size][self.metric.name].mean().errors for name, size in self.ranking.sizes.items()
         }
         return pd.DataFrame(errors, self.cohort.subjects).dropna()
 
@@ -217,5 +221,5 @@ class Assessment:
         return pd.DataFrame(rows).astype({"seeds": "Int64"})
 
     def trends(self) -> pd.DataFrame:
-        rows = [(name, one.difference, one.lower, one.upper) for name, one in self.standing.trends.items()]
+        rows = [(name, one.difference, one.lower, one.upper) for name, one in self.ranking.trends.items()]
         return pd.DataFrame(rows, columns=["restriction", "slope", "lower", "upper"])

@@ -80,7 +80,7 @@ class Accuracy(NamedTuple):
 
 
 def accuracies(segments: Segments, runs: Mapping[str, list[dict[str, Any]]]) -> dict[str, Accuracy]:
-    """By protocol, from its cell for each seed. All see the same resamples, so their differences are paired."""
+    """Each protocol's accuracy, from its cells. All see the same resamples, so their differences are paired."""
     counts = resample_counts(segments)
     recalls = {protocol: Recalls.of(cells, counts) for protocol, cells in runs.items()}
     found, baseline = {}, recalls.get("all_features")

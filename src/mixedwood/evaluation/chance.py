@@ -11,9 +11,9 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.evaluation.metrics import HeldOut, Metric, Scores, credit_by_class
 from mixedwood.evaluation.shuffles import Shuffler
-from mixedwood.evaluation.sign_flips import step_down
-from mixedwood.evaluation.statistics import LEVEL
+from mixedwood.evaluation.statistics import LEVEL, step_down
 
+Results = dict[str, Any]  # of an analysis, as its cell has them
 SHUFFLES, DRAWS = 200, 4000
 FEWEST_SHUFFLES = 19  # with fewer, a permutation test cannot reach LEVEL
 PERMUTATION_COLUMNS = ["restriction", "subject", "error", "shuffled_error", "balanced_accuracy", "shuffles", "p_value"]
@@ -126,30 +126,33 @@ def against_shuffled_labels(
     return ChanceTests(np.array(p_values), has_power)
 
 
-def permutation_table(cells: Mapping[str, Mapping[int, dict[str, Any]]], shuffles: int) -> pd.DataFrame:
-    """Exact p-values, corrected for the methods, from each restriction's cells of the permutation test, by number.
+def permutation_table(
+    real: Mapping[str, Results], shuffled: Mapping[str, Mapping[int, Results]], shuffles: int
+) -> pd.DataFrame:
+    """Exact p-values, corrected for the methods, from each restriction's results with real and with shuffled labels.
 
-    In a partial report, only the cells that all restrictions have count.
+    The latter are its cells of the permutation test, by seed. In a partial report, only those that all have count.
     """
-    cells = {name: by_number for name, by_number in cells.items() if 0 in by_number and len(by_number) > 1}
-    numbers = sorted(set.intersection(*map(set, cells.values()))) if cells else []
-    if len(numbers) < 2:
+    names = [name for name in shuffled if name in real]
+    seeds = sorted(set.intersection(*(set(shuffled[name]) for name in names))) if names else []
+    if not seeds:
         return pd.DataFrame(columns=PERMUTATION_COLUMNS)
 
     def joined(part: str) -> np.ndarray:
         """(1 + shuffles, 1 + subjects, restrictions)"""
-        rows = [[row for number in numbers for row in by_number[number][part]] for by_number in cells.values()]
+        rows = [real[name][part] + [row for seed in seeds for row in shuffled[name][seed][part]] for name in names]
         return np.moveaxis(np.array(rows, float), 0, -1)[: 1 + shuffles]
 
     errors, accuracies, scores = joined("error"), joined("balanced_accuracy"), joined("score")
-    # A subject's AUC has no meaning under a shuffle that leaves no fold of theirs with two classes.
-    shuffled_scores = np.ma.masked_invalid(scores[1:]).mean(axis=0).filled(np.nan)
-    shuffled_errors = errors[1:].mean(axis=0)
+    # A subject's score may have no meaning under some shuffle, as their AUC where no fold has two classes.
+    shuffled_errors, shuffled_scores = (
+        np.ma.masked_invalid(one[1:]).mean(axis=0).filled(np.nan) for one in (errors, scores)
+    )
     gains = _gains(scores, scores)
     p_values = np.array([step_down(of_one) for of_one in gains.swapaxes(0, 1)])
     rows = []
-    for at, (name, by_number) in enumerate(cells.items()):
-        for place, subject in enumerate([None, *by_number[0]["subjects"]]):
+    for at, name in enumerate(names):
+        for place, subject in enumerate([None, *real[name]["subjects"]]):
             plain = errors[0, place, at], shuffled_errors[place, at], accuracies[0, place, at]
             test = len(errors) - 1, p_values[place, at], scores[0, place, at], shuffled_scores[place, at]
             rows.append((name, subject, *plain, *test))
@@ -175,7 +178,7 @@ def share_following_errors(cohort: Cohort, splits: Sequence[Split]) -> np.ndarra
 
 
 def _variances(wrong: np.ndarray, blocks: np.ndarray) -> tuple[float, float]:
-    """Of the number of errors: as the blocks' spread shows it, and as it would be with independent cases."""
+    """The variance of the number of errors as the blocks' spread shows it, and as independent cases would give."""
     error, count = wrong.mean(), blocks.max() + 1
     if count < 2:
         return 0.0, 0.0

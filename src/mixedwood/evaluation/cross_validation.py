@@ -1,6 +1,7 @@
 """Run a method on a cohort's splits, and decide each held-out case's class."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.errors import InputError
 from mixedwood.forest.task import Task
-from mixedwood.forest.ties import draw_tie_order, winners_of_cases
-from mixedwood.parallel.effort import Effort
+from mixedwood.forest.voting import draw_tie_order, winners_of_cases
+from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.method import Choice, Method, Model, Prediction
 
 
@@ -34,17 +35,18 @@ MODELS_AT_ONCE = 64  # a model keeps its trees, so this bounds the memory
 
 
 def _newcomers(cohort: Cohort, splits: Sequence[Split]) -> list[list[int]]:
-    """The positions of the splits that hide other subjects' cases. Those that hide the same ones come together."""
+    """The positions of the splits of newcomers. Those that withhold the same cases come together."""
     groups: dict[bytes, list[int]] = {}
     for position, split in enumerate(splits):
-        if split.others_unseen is not None:
+        if split.is_newcomer:
             groups.setdefault(split.unseen_cases(cohort).tobytes(), []).append(position)
     return list(groups.values())
 
 
 def _newcomer_models(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[tuple[int, Model]]:
     for positions in _newcomers(task.cohort, splits):
-        lenders = task.cohort.without(splits[positions[0]].unseen_cases(task.cohort))
+        unseen = splits[positions[0]].unseen_cases(task.cohort)
+        lenders = task.cohort.take(np.delete(np.arange(len(task.cohort.labels)), unseen))
         model = method.fit_newcomer(Task(lenders, task.forest_size, task.seed, task.workers))
         if model is None:
             raise InputError("A method that needs no own cases must have a `fit_newcomer`.")
@@ -52,15 +54,15 @@ def _newcomer_models(task: Task, method: Method, splits: Sequence[Split]) -> Ite
 
 
 def _for_the_method(splits: Sequence[Split]) -> dict[int, Split]:
-    return {position: split for position, split in enumerate(splits) if split.others_unseen is None}
+    return {position: split for position, split in enumerate(splits) if not split.is_newcomer}
 
 
 def predict_splits(task: Task, method: Method, splits: Sequence[Split]) -> list[Prediction]:
     usual, cohort = _for_the_method(splits), task.cohort
     predictions = dict(zip(usual, method.predict(task, list(usual.values())), strict=True)) if usual else {}
     for position, model in _newcomer_models(task, method, splits):
-        features = cohort.features[splits[position].held_out_cases(cohort)]
-        predictions[position] = Prediction(method.votes_of(model, features, task.workers))
+        cases = cohort.views.take(splits[position].held_out_cases(cohort))
+        predictions[position] = Prediction(method.votes_of(model, cases, task.workers))
     return [predictions[position] for position in range(len(splits))]
 
 
@@ -79,16 +81,16 @@ def fit_splits(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[
 
 def effort_of(method: Method, cohort: Cohort, splits: Sequence[Split]) -> Effort:
     """An estimate for `predict_splits`."""
-    effort, newcomers = method.effort(cohort, list(_for_the_method(splits).values())), _newcomers(cohort, splits)
-    if not newcomers:
-        return effort
-    one, starting = method.effort(cohort, [splits[newcomers[0][0]]]), method.effort(cohort, []).seconds
-    return effort + Effort(
-        seconds=len(newcomers) * (one.seconds - starting),
-        bytes=8 * cohort.features.size,
-        seconds_per_tree=len(newcomers) * one.seconds_per_tree,
-        bytes_per_tree=8 * len(cohort.labels) * method.uses_trees,
-    )
+    effort = method.effort(cohort, list(_for_the_method(splits).values()))
+    if newcomers := _newcomers(cohort, splits):
+        # Each is a fit of its own, to a copy of the cohort, and keeps its trees.
+        keeping = Effort(bytes=8 * cohort.features.size, bytes_per_tree=8 * len(cohort.labels) * method.uses_trees)
+        return (
+            replace(effort, bytes=0)
+            + method.effort(cohort, [splits[newcomers[0][0]]]).repeated(len(newcomers))
+            + keeping
+        )
+    return effort
 
 
 def cross_validate(task: Task, method: Method, splits: Sequence[Split]) -> Outcome:

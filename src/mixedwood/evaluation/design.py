@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, related_cases
-from mixedwood.errors import listing
+from mixedwood.data.splits import Split, predicted_cases, predicted_part, related_cases
+from mixedwood.errors import InputError, listing
 from mixedwood.evaluation.metrics import Metric, choose_metric
-from mixedwood.evaluation.splitters import Splitter, choose_splitter, has_one_block_a_class
+from mixedwood.evaluation.splitters import Splitter, default_splitter, has_one_block_a_class
 from mixedwood.io.files import checksum
 from mixedwood.strategies.base.method import METHODS
 
@@ -23,11 +23,16 @@ class Design:
     metric_follows_classes: bool = False  # none was asked for, and the plain error does not suit them
 
     @classmethod
-    def choose(cls, cohort: Cohort, hold_out: str | None = None, metric: str | None = None) -> "Design":
+    def choose(cls, cohort: Cohort, splitter: Splitter | None = None, metric: str | None = None) -> "Design":
         """What is not given follows from the cohort. Raises an InputError for a design that would mislead."""
         chosen = choose_metric(metric, cohort)
         cohort = replace(cohort, balanced=chosen.balanced)
-        return cls(cohort, choose_splitter(hold_out, cohort), chosen, metric is None and chosen.balanced)
+        splitter = splitter or default_splitter(cohort)
+        splitter.check(cohort)
+        design = cls(cohort, splitter, chosen, metric is None and chosen.balanced)
+        if len(np.unique(cohort.labels[predicted_cases(cohort, design.splits)])) < 2:
+            raise InputError(f"hold_out {splitter.name!r} predicts fewer than two classes of this data.")
+        return design
 
     @property
     def reason(self) -> str:
@@ -39,7 +44,7 @@ class Design:
         return ""
 
     def why_unsuited(self, names: list[str]) -> str:
-        """For the methods of these names, which the splitter does not suit."""
+        """Sentences on why the splitter does not suit the methods of these names."""
         able = [name for name, method in METHODS.items() if not method.needs_own_cases]
         return (
             f"{self.reason} A person's own cases are needed by {listing(names, 100)}, and hold_out "
@@ -51,9 +56,18 @@ class Design:
         return self.splitter.splits(self.cohort)
 
     @cached_property
+    def predicted(self) -> Cohort:
+        """The cases that are held out, on which the methods are scored."""
+        return predicted_part(self.cohort, self.splits)
+
+    @cached_property
     def settings(self) -> dict[str, object]:
         """What a method's predictions depend on. Plain splits follow from the data, and need no checksum."""
-        settings: dict[str, object] = {"hold_out": self.splitter.name}
+        settings: dict[str, object] = {"hold_out": self.splitter.options()}
+        if self.splitter.version > 1:
+            settings["hold_out_engine"] = self.splitter.version
+        if self.predicted is not self.cohort:
+            settings["predicted"] = checksum([one.held_out_cases(self.cohort).tolist() for one in self.splits])
         if not all(split.is_plain for split in self.splits):
             settings["folds"] = checksum(
                 [checksum([one.name, one.unseen_cases(self.cohort).tolist()]) for one in self.splits]
@@ -65,8 +79,8 @@ class Design:
     @cached_property
     def holds_out_together(self) -> bool:
         """Whether blocks or subjects of one class are held out with those of the other classes."""
-        by_subject = self.cohort.has_one_class.all() and not self.splitter.leaves_own_cases
-        return bool(by_subject or any(len(split.name) > 1 for split in self.splits))
+        by_subject = bool(self.cohort.has_one_class.all()) and not self.splitter.leaves_own_cases
+        return self.splitter.evens_shares and (by_subject or any(len(split.name) > 1 for split in self.splits))
 
     def _share_of_training(self, count_in: Callable[[Split], int]) -> float:
         """Some of each split's cases, as a share of all that the splits could have learnt from."""
@@ -77,25 +91,26 @@ class Design:
 
     @cached_property
     def related_share(self) -> float:
-        """Of the training cases, those that are left out as copies of held-out ones, or for sharing their samples."""
+        """The share of training cases that are withheld as copies of held-out ones, or for sharing their samples."""
         return self._share_of_training(
             lambda split: len(related_cases(self.cohort, split.subject, split.held_out)) - len(split.held_out)
         )
 
     @cached_property
     def surplus_share(self) -> float:
-        """And those that are left out to keep the classes' shares even."""
+        """The share of training cases that are withheld to keep the classes' shares even."""
+        if not self.splitter.evens_shares:
+            return 0
         unseen = self._share_of_training(lambda split: len(split.unseen_cases(self.cohort)) - len(split.held_out))
         return unseen - self.related_share
 
 
-def _count_stretches(cohort: Cohort, own: slice, recordings: np.ndarray) -> int:
+def _count_stretches(cohort: Cohort, own: slice) -> int:
     """In how many unbroken stretches, each of one class and one recording, a subject's cases come."""
     labels = cohort.labels[own]
-    if len(recordings):
-        onsets = cohort.times[own, 0] if len(cohort.times) else np.arange(len(labels))
-        in_order = np.lexsort((onsets, recordings[own]))
-        changes = (np.diff(labels[in_order]) != 0) | (np.diff(recordings[own][in_order]) != 0)
+    if len(cohort.recordings):
+        in_order = np.argsort(cohort.onsets[own], kind="stable")
+        changes = (np.diff(labels[in_order]) != 0) | (np.diff(cohort.recordings[own][in_order]) != 0)
         return 1 + int(changes.sum())
     blocks = cohort.blocks[own].tolist()
     if cohort.has_blocks and len(set(zip(blocks, labels.tolist(), strict=True))) == len(set(blocks)):
@@ -103,15 +118,15 @@ def _count_stretches(cohort: Cohort, own: slice, recordings: np.ndarray) -> int:
     return 1 + int(np.count_nonzero(np.diff(labels)))
 
 
-def states_in_one_recording(cohort: Cohort, recordings: np.ndarray) -> list[str]:
+def states_in_one_recording(cohort: Cohort) -> list[str]:
     """The subjects for whom each class is one unbroken stretch of one recording, which a method may learn in its place.
 
-    `recordings`, (cases,), is empty if they are not known. A block of one class is then taken for a recording, and
-    where blocks hold several, so are rows of one class that follow each other.
+    If the recordings are not known, a block of one class is taken for one. Where blocks hold several classes, so are
+    rows of one class that follow each other.
     """
     classes = np.count_nonzero(cohort.class_counts, axis=1)
     return [
         name
         for subject, name in enumerate(cohort.subjects)
-        if 1 < classes[subject] == _count_stretches(cohort, cohort.span(subject), recordings)
+        if 1 < classes[subject] == _count_stretches(cohort, cohort.span(subject))
     ]

@@ -16,7 +16,7 @@ UNEQUAL_LEVEL = 0.01  # and if luck would do that less often than this
 
 
 class HeldOut(NamedTuple):
-    """One method's prediction of each of a cohort's cases, in their order. Every score is computed from this."""
+    """One method's prediction of each case of a `predicted_part`, in order. Every score is computed from this."""
 
     fold: np.ndarray  # (cases,)
     predicted: np.ndarray  # (seeds, cases)
@@ -25,7 +25,7 @@ class HeldOut(NamedTuple):
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "HeldOut":
-        """From an outcome for each seed."""
+        """Stack the outcomes of several seeds."""
         predicted, votes = np.array([one.predicted for one in outcomes]), np.array([one.votes for one in outcomes])
         return cls(outcomes[0].fold, predicted, votes, np.array([one.inner_errors for one in outcomes]))
 
@@ -101,7 +101,7 @@ class Metric(ABC):
         """`credit` is (rows, cases, classes) and `labels` (rows, cases), where either may have a single row."""
 
     def scores(self, cohort: Cohort, held_out: HeldOut) -> Scores:
-        """With a row for each seed."""
+        """Score the predictions against the real labels, with a row for each seed."""
         return self.against(cohort, held_out.fold, self.credit(cohort, held_out), cohort.labels[None])
 
     def contributions(self, cohort: Cohort, scores: Scores) -> np.ndarray:
@@ -124,7 +124,7 @@ class Error(Metric):
 
 
 def _balanced_scores(cohort: Cohort, cases: np.ndarray, earned: np.ndarray) -> Scores:
-    """From the two results of `credit_by_class` for the subjects."""
+    """Each subject's balanced error, from their `credit_by_class`."""
     weights = balanced_weights(cases, cohort.is_between_subjects)
     missed = weights * (1 - earned / np.maximum(cases, 1))
     return Scores(missed.sum(axis=-1) / weights.sum(axis=-1), weights.sum(axis=-1))
@@ -140,7 +140,7 @@ class BalancedError(Metric):
 
 
 def _log_odds(votes: np.ndarray) -> np.ndarray:
-    """Of each class against the rest. A share near 1 has lost its last digits, which the other shares still have."""
+    """Each class's log odds against the rest. A share near 1 has lost digits that the other shares still have."""
     with np.errstate(divide="ignore"):
         # Rounded, so that equal votes tie in whatever order the rest were summed.
         return (np.log(votes) - np.log(votes @ (1 - np.eye(votes.shape[-1])))).round(12)
@@ -168,7 +168,11 @@ def _share_outranked(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 class Auc(Metric):
-    """One less the area under the ROC curve, of each class against the rest."""
+    """One less the area under the ROC curve, of each class against the rest.
+
+    The cases are ranked once for all folds and shuffles. Calling scikit-learn's `roc_auc_score` for each would add
+    13 s for every method to the report of a small study; benchmarks/numerics.py measures this.
+    """
 
     name, title = "auc", "ranking error"
     explanation = (

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort, count_classes
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.groups import count_classes
 
 
 def _numbered(*columns: np.ndarray) -> np.ndarray:

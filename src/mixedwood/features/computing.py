@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mixedwood.errors import listing
-from mixedwood.features.batches import batches
-from mixedwood.features.dropouts import runs_of
-from mixedwood.features.excerpts import read_excerpt
+from mixedwood.features.excerpts import batches, read_excerpt, runs_of
 from mixedwood.features.filters import cleaning_filters, ringing_samples, zero_phase
 from mixedwood.features.sets import feature_names, feature_sets
 from mixedwood.io.recordings.signals import Signals
@@ -19,6 +18,7 @@ MISSING, FLAT, REJECTED = "in segments with missing samples", "in flat segments"
 
 class Computed(NamedTuple):
     features: np.ndarray  # (usable segments, features)
+    epochs: np.ndarray | None  # (usable segments, channels, samples), if they were asked for
     usable: np.ndarray  # (segments,) bool
     dropped: dict[str, np.ndarray]  # (segments,) bool, by cause; no segment has two
 
@@ -39,12 +39,15 @@ def _is_too_large(samples: np.ndarray, starts: np.ndarray, data: Extraction) -> 
     return np.array(amplitudes) > data.reject
 
 
-def compute_features(signals: Signals, bad: list[Event], starts: np.ndarray, data: Extraction) -> Computed:
+def compute_features(
+    signals: Signals, bad: list[Event], starts: np.ndarray, data: Extraction, with_epochs: bool
+) -> Computed:
     """`signals` has `data.all_channels`. `starts` ascend, and count samples at the study's rate."""
     sets, filters = feature_sets(data), cleaning_filters(data)
     margin = sum(map(ringing_samples, filters)) + max(one.margin() for one in sets)
     # Single precision holds all that an EEG does, and hides the last bits, which differ between CPUs.
     features = np.full((len(starts), len(feature_names(data))), np.nan, np.float32)
+    epochs = np.empty((len(starts), len(data.channels), data.samples), np.float32) if with_epochs else None
     missing, rejected = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
     flat_counts = np.zeros(len(data.all_channels), int)
 
@@ -66,6 +69,8 @@ def compute_features(signals: Signals, bad: list[Event], starts: np.ndarray, dat
             for sections in filters:
                 [unbroken] = zero_phase([sections], unbroken)
             rejected[rows] = _is_too_large(unbroken, own_starts, data)
+            if epochs is not None:
+                epochs[rows] = sliding_window_view(unbroken, data.samples, axis=1)[:, own_starts].swapaxes(0, 1)
             with np.errstate(all="ignore"):  # a segment that gives no finite features counts as flat
                 features[rows] = np.hstack([one.compute(unbroken, own_starts) for one in sets])
 
@@ -74,4 +79,4 @@ def compute_features(signals: Signals, bad: list[Event], starts: np.ndarray, dat
         signals.remarks["Some channels are flat in most segments, and are best left out"] = listing(dead)
     usable = np.isfinite(features).all(axis=1) & ~rejected
     dropped = {MISSING: missing, FLAT: ~usable & ~missing & ~rejected, REJECTED: rejected}
-    return Computed(features[usable], usable, dropped)
+    return Computed(features[usable], None if epochs is None else epochs[usable], usable, dropped)

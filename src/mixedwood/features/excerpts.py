@@ -1,20 +1,74 @@
-"""Read a batch's samples at the study's rate, and find the segments in which they are missing or flat."""
+"""Read a recording a few minutes at a time, which bounds the memory, and find where samples are missing or flat."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from mixedwood.features.batches import Batch
-from mixedwood.features.dropouts import flat_runs, runs_of, touches
+from mixedwood.features.cutting import piece_samples
 from mixedwood.features.filters import ROWS_AT_A_TIME
+from mixedwood.features.recording_file import BATCH_SAMPLES, READ_VALUES
 from mixedwood.features.resampling import downsample, reach
-from mixedwood.features.resources import BATCH_SAMPLES, READ_VALUES
 from mixedwood.io.recordings.signals import Signals
+from mixedwood.io.recordings.timeline import Event, Piece
 from mixedwood.io.settings import Extraction
 
 FLAT_SECONDS = 1  # no live electrode holds one value for so long
+
+
+def runs_of(mask: np.ndarray) -> np.ndarray:
+    """The start and stop of each run of True, (runs, 2)."""
+    if not mask.any():
+        return np.empty((0, 2), int)
+    changes = np.diff(mask, prepend=False, append=False)
+    return np.flatnonzero(changes).reshape(-1, 2)
+
+
+def flat_runs(samples: np.ndarray, shortest: int) -> np.ndarray:
+    # Three of these in a row lie in any run that is long enough, and most channels have none.
+    probes = samples[:: max(shortest // 3, 1)]
+    if shortest > 2 and not ((probes[2:] == probes[1:-1]) & (probes[2:] == probes[:-2])).any():
+        return np.empty((0, 2), int)
+    runs = runs_of(samples[1:] == samples[:-1])
+    runs[:, 1] += 1  # n equal pairs are n + 1 samples
+    return runs[runs[:, 1] - runs[:, 0] >= shortest]
+
+
+def touches(runs: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Which segments share a sample with any of these runs, whose starts and stops each ascend."""
+    begun = runs[:, 0].searchsorted(stops, side="left")
+    ended = runs[:, 1].searchsorted(starts, side="right")
+    return begun > ended
+
+
+class Batch(NamedTuple):
+    """Segments with no gap or jump between them. Times and samples count from the start of their piece."""
+
+    segments: slice  # among the recording's
+    starts: np.ndarray  # their first samples, at the study's rate
+    piece: Piece
+    begin: float  # seconds: the breaks on either side, which neither resampling nor a filter may cross
+    end: float
+
+
+def batches(pieces: list[Piece], bad: list[Event], starts: np.ndarray, data: Extraction) -> Iterator[Batch]:
+    """`starts` are on the recording's clock, and ascend. The signal may jump at either end of a `bad` event."""
+    all_breaks = np.array([(event.onset, event.end) for event in bad]).ravel()
+    for piece in pieces:
+        clock = piece_samples(piece, data.rate)
+        first, last = starts.searchsorted([clock.start, clock.stop])
+        if first == last:
+            continue
+        own_starts, length = starts[first:last] - clock.start, piece.stop - piece.start
+        breaks = np.unique([0, length, *(all_breaks - piece.onset).clip(0, length)])
+        stretches = breaks.searchsorted((own_starts + data.samples / 2) / data.rate, side="right") - 1
+        changes = (np.diff(stretches) != 0) | (np.diff(own_starts // BATCH_SAMPLES) != 0)
+        for start, stop in pairwise([0, *(1 + np.flatnonzero(changes)), len(own_starts)]):
+            begin, end = breaks[stretches[start] : stretches[start] + 2]
+            yield Batch(slice(first + start, first + stop), own_starts[start:stop], piece, begin, end)
 
 
 class Excerpt(NamedTuple):
@@ -30,7 +84,7 @@ def _with_margins(starts: np.ndarray, length: int, margin: int, begin: float, en
     return range(min(first, max(first - margin, math.ceil(begin))), max(last, min(last + margin, math.floor(end))))
 
 
-class _Filling:
+class _RateReader:
     """Fills an excerpt's channels of one rate. `stored` counts samples at that rate, from the start of the piece."""
 
     def __init__(self, excerpt: Excerpt, batch: Batch, rate: float, margin: int, data: Extraction) -> None:
@@ -65,7 +119,7 @@ class _Filling:
         return np.concatenate([missing, flat])
 
     def _resample(self, channels: list[int], samples: np.ndarray, dropouts: np.ndarray) -> None:
-        """For channels that have the same dropouts."""
+        """Resample channels that have the same dropouts, and put them into the excerpt."""
         excerpt, whole, ratio = self.excerpt, self.whole, self.ratio
         usable = ~touches(np.sort(dropouts, axis=0), self.stored_starts, self.stored_stops)
         # Between two neighbouring edges the samples are all usable or all not.
@@ -111,5 +165,5 @@ def read_excerpt(signals: Signals, batch: Batch, margin: int, data: Extraction) 
     excerpt = Excerpt(samples, batch.starts - wanted.start, np.zeros(flags, bool), np.zeros(flags, bool))
     for rate in set(signals.rates):
         channels = [at for at, own_rate in enumerate(signals.rates) if own_rate == rate]
-        _Filling(excerpt, batch, rate, margin, data).fill(signals, channels)
+        _RateReader(excerpt, batch, rate, margin, data).fill(signals, channels)
     return excerpt

@@ -1,5 +1,6 @@
 """From one recording to labelled segments and their features."""
 
+import hashlib
 from collections import Counter
 
 from mixedwood.errors import InputError, listing
@@ -37,7 +38,7 @@ def _without_segments(cuts: Cuts, cause: str, data: Recordings) -> Cuts:
     return Cuts(cuts.starts[:0], cuts.states[:0], cuts.blocks[:0], left_out)
 
 
-def extract(recording: Recording, data: Recordings) -> Extract:
+def extract(recording: Recording, data: Recordings, with_epochs: bool = False) -> Extract:
     """`data` is settled: it lists its channels, and its rate is one that none of them is below."""
     with open_signals(recording.file, data.all_channels, data) as signals:
         scoring = score(recording, signals, data)
@@ -48,7 +49,7 @@ def extract(recording: Recording, data: Recordings) -> Extract:
         if bad_channels:
             cuts = _without_segments(cuts, "in recordings with a bad channel", data)
             signals.remarks["Some wanted channels are marked as bad"] = listing(bad_channels)
-        features, usable, dropped = compute_features(signals, scoring.bad, cuts.starts, data)
+        features, epochs, usable, dropped = compute_features(signals, scoring.bad, cuts.starts, data, with_epochs)
 
     seconds = data.samples / data.rate
     left_out = {cause: seconds * int(which.sum()) for cause, which in dropped.items() if which.any()}
@@ -62,5 +63,6 @@ def extract(recording: Recording, data: Recordings) -> Extract:
         states=sorted({span.state for span in scoring.spans}),
         has_few_trials=has_few_trials(scoring, data.blocks),
         rejected=Counter(cuts.states[dropped[REJECTED]].tolist()),
+        epochs_checksum="" if epochs is None else hashlib.sha256(epochs.data).hexdigest(),
     )
-    return Extract(features, cuts.states[usable], cuts.blocks[usable], cuts.starts[usable] / data.rate, account)
+    return Extract(features, cuts.states[usable], cuts.blocks[usable], cuts.starts[usable] / data.rate, account, epochs)

@@ -19,7 +19,7 @@ def check_band(key: str, band: list[float], rate: float) -> None:
 
 
 def band_filter(band: list[float], rate: float) -> np.ndarray:
-    """As second-order sections. From 0 Hz it is a low-pass."""
+    """A Butterworth filter, as second-order sections. A band from 0 Hz gives a low-pass."""
     from scipy.signal import butter
 
     if band[0] == 0:
@@ -54,7 +54,8 @@ def zero_phase(filters: list[np.ndarray], samples: np.ndarray) -> np.ndarray:
     """(filters, channels, samples): what each filter makes of (channels, samples) that have no gap.
 
     Running a filter both ways multiplies the spectrum by its squared gain. That gives the numbers of SciPy's
-    `sosfiltfilt` in half the time.
+    `sosfiltfilt`, and a bank of filters shares one transform. On an hour of 64 channels, four filters take 0.7 s in
+    place of 2.5 s; benchmarks/numerics.py measures this.
     """
     from scipy.fft import irfft, next_fast_len, rfft
     from scipy.signal import sosfreqz

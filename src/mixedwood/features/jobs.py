@@ -1,5 +1,6 @@
 """A study's recordings: one job for each, and all their segments joined."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,16 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mixedwood.data.segments import LIMITS, Segments, check_limits
-from mixedwood.data.spelling import unify_labels
+from mixedwood.data.spelling import fold, unify_labels
 from mixedwood.errors import InputError, listing
 from mixedwood.features.accounting import check_accounts, describe_accounts
-from mixedwood.features.recording_file import Extract
-from mixedwood.features.resources import job_request
-from mixedwood.features.sets import FEATURE_SETS, feature_names, feature_sets
+from mixedwood.features.recording_file import Extract, epochs_in, job_request
+from mixedwood.features.sets import FEATURE_SETS, feature_names, feature_sets, views_of
 from mixedwood.features.settling import settle
-from mixedwood.features.trial_files import deal_trial_files
-from mixedwood.io.checksums import file_checksum
-from mixedwood.io.files import checksum
+from mixedwood.io.files import checksum, file_checksum
 from mixedwood.io.recordings.contents import Contents, contents_of
 from mixedwood.io.settings import Extraction, Recordings
 
@@ -27,6 +25,27 @@ if TYPE_CHECKING:
 
 # Raise this in a release that changes what is read from any recording: every study then reads them again.
 VERSION = 4
+
+
+def deal_trial_files(extracts: Sequence[Extract], count: int) -> list[np.ndarray]:
+    """Each recording's blocks. A subject's files of each state are split into `count` blocks, in order."""
+    files_of = defaultdict(list)
+    for at, extract in enumerate(extracts):
+        if extract.account.has_few_trials:
+            for state in {fold(label) for label in extract.labels}:
+                files_of[extract.account.subject, state].append(at)
+    # A subject with one recording of each state would be left with a single block, so theirs stay divided.
+    subjects_with_repeats = {subject for (subject, _), files in files_of.items() if len(files) > 1}
+
+    blocks = [extract.blocks for extract in extracts]
+    for (subject, state), files in files_of.items():
+        if subject not in subjects_with_repeats:
+            continue
+        for place, at in enumerate(files):
+            in_state = [fold(label) == state for label in extracts[at].labels]
+            block = 1 + count * place // len(files)
+            blocks[at] = np.where(in_state, str(block), blocks[at])
+    return blocks
 
 
 def _list_recordings(data: Recordings) -> list["Recording"]:
@@ -44,13 +63,14 @@ def _files(recording: "Recording", contents: Contents) -> list[Path]:
     return [file for file in files if file]
 
 
-def recording_jobs(data: Recordings, results: Path) -> dict[str, dict]:
+def recording_jobs(data: Recordings, results: Path, with_epochs: bool = False) -> dict[str, dict]:
     """What each recording's job is to do, by the path of its output, whose name follows the files' content."""
     recordings = _list_recordings(data)
     all_contents = [contents_of(recording.file, data) for recording in recordings]
     settled, notes = settle(data, recordings, all_contents)
     features = len(feature_names(settled))
     check_limits("The recordings", features=features)
+    values = features + (len(settled.channels) * settled.samples if with_epochs else 0)
     # A job needs nothing of the manifest but its own rows.
     about_the_list = {"folder", "subject", "block", "ignore", "task", "bad_channels"}
     settings = settled.model_dump(mode="json", exclude=about_the_list, exclude_none=True)
@@ -63,10 +83,11 @@ def recording_jobs(data: Recordings, results: Path) -> dict[str, dict]:
             "files": {str(file): file_checksum(file) for file in files},
             "data": settings,
             "version": VERSION,
+            **({"epochs": True} if with_epochs else {}),
         }
         output = f"{results}/recordings/{checksum(job)}.npz"
         # These change no number, so they have no part in the name.
-        request = job_request(contents, settled, features, sum(file.stat().st_size for file in files))
+        request = job_request(contents, settled, values, sum(file.stat().st_size for file in files))
         jobs[output] = job | {"request": request, "notes": [] if jobs else notes}
     return jobs
 
@@ -93,7 +114,7 @@ def _extract(job: dict) -> Extract:
     from mixedwood.features.extraction import extract
     from mixedwood.io.recordings.manifest import Recording
 
-    found = extract(Recording(**job["recording"]), Recordings(**job["data"]))
+    found = extract(Recording(**job["recording"]), Recordings(**job["data"]), job.get("epochs", False))
     for file, content in job["files"].items():
         if file_checksum(Path(file)) != content:
             raise InputError(f"{file} has changed since the run began. Run again.")
@@ -131,7 +152,11 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
     # A file that the manifest lists twice is one recording.
     recordings = np.repeat(np.unique([account.file for account in accounts], return_inverse=True)[1], counts)
     times = np.concatenate([extract.onsets for extract in extracts])[:, None] + [0, data.samples / data.rate]
-    return Segments(features, names, subjects, labels, blocks, notes=tuple(notes), recordings=recordings, times=times)
+    epochs = None
+    if parts := [extract.epochs for extract in extracts if extract.epochs is not None]:
+        epochs = epochs_in(parts, counts, data, checksum([account.epochs_checksum for account in accounts]))
+    views = views_of(features, data, epochs)
+    return Segments(views, names, subjects, labels, blocks, notes=tuple(notes), recordings=recordings, times=times)
 
 
 def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Segments:

@@ -1,5 +1,7 @@
-"""What is taken from one recording, as its job stores it."""
+"""What one recording's job stores, and what it asks the cluster for."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile
@@ -7,8 +9,17 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import BaseModel
 
+from mixedwood.data.views import Epochs
 from mixedwood.errors import InputError
+from mixedwood.features.sets import feature_sets
 from mixedwood.io.files import atomic
+from mixedwood.io.recordings.contents import Contents
+from mixedwood.io.settings import Extraction
+
+BATCH_SAMPLES = 50_000  # of each channel, at the study's rate
+READ_VALUES = 16_000_000  # are read from the file at a time
+START_MEGABYTES = 700  # for the libraries, and for Snakemake in the job
+START_MINUTES, BYTES_A_MINUTE = 10, 1e8
 
 
 class Account(BaseModel):
@@ -23,6 +34,7 @@ class Account(BaseModel):
     states: list[str]  # those with any labelled time
     has_few_trials: bool
     rejected: dict[str, int]  # the segments of too large an amplitude, by state
+    epochs_checksum: str = ""  # if it has epochs
 
 
 class Extract(NamedTuple):
@@ -31,8 +43,13 @@ class Extract(NamedTuple):
     blocks: np.ndarray
     onsets: np.ndarray  # seconds
     account: Account
+    epochs: np.ndarray | Path | None = None  # (segments, channels, samples), or their file
 
     def save(self, path: Path) -> None:
+        # Epochs have a file of their own, which cells can map. It comes first, since the other marks the job as done.
+        if isinstance(self.epochs, np.ndarray):
+            with atomic(path.with_suffix(".npy")) as stream:
+                np.save(stream, self.epochs)
         account = self.account.model_dump_json()
         with atomic(path) as stream:
             np.savez(
@@ -49,6 +66,37 @@ class Extract(NamedTuple):
         try:
             with np.load(path) as arrays:
                 account = Account.model_validate_json(str(arrays["account"]))
-                return cls(arrays["features"], arrays["labels"], arrays["blocks"], arrays["onsets"], account)
-        except (BadZipFile, EOFError, KeyError, ValueError) as error:
+                epochs = path.resolve().with_suffix(".npy") if account.epochs_checksum else None
+                if epochs:
+                    np.load(epochs, mmap_mode="r")  # a file that is cut off fails here, and not in every cell
+                return cls(arrays["features"], arrays["labels"], arrays["blocks"], arrays["onsets"], account, epochs)
+        except (BadZipFile, FileNotFoundError, EOFError, KeyError, ValueError) as error:
             raise InputError(f"{path} is damaged. Delete it and run again.") from error
+
+
+def epochs_in(
+    parts: Sequence[np.ndarray | Path], counts: Sequence[int], data: Extraction, checksum: str = ""
+) -> Epochs:
+    """Join several recordings' epochs, without reading them."""
+    places = np.array([(part, position) for part, count in enumerate(counts) for position in range(count)])
+    first_sample = round(data.window[0] * data.rate) if data.window else 0
+    times = (first_sample + np.arange(data.samples)) / data.rate
+    return Epochs(tuple(parts), places, tuple(data.channels), data.rate, times, checksum)
+
+
+def job_request(contents: Contents, data: Extraction, values: int, stored_bytes: int) -> dict[str, int]:
+    """The job's memory and time. Samples are read in batches, so beyond a few minutes only the output grows.
+
+    `values` counts what is stored of one segment.
+    """
+    channels, fastest = len(data.all_channels), max(channel.rate for channel in contents.channels)
+    # MNE makes two more copies of what it reads.
+    reading = 3 * 8 * min(channels * contents.seconds * fastest, READ_VALUES)
+    copies = 3 + max(one.copies() for one in feature_sets(data))
+    batch = copies * 8 * channels * min(contents.seconds * data.rate, 1.5 * BATCH_SAMPLES)  # with its margins
+    # In single precision: all segments' values, and a copy of those that are kept.
+    output = 2 * 4 * values * contents.seconds / data.segment_seconds
+    return {
+        "mem_mb": math.ceil(START_MEGABYTES + (contents.memory + reading + batch + output) / 1e6),
+        "runtime": math.ceil(START_MINUTES + stored_bytes / BYTES_A_MINUTE),
+    }

@@ -88,7 +88,7 @@ def _settle_channels(
 
 
 def slowest_channel(file: Path, channels: list[Channel], data: Extraction) -> tuple[float, str]:
-    """Its rate and name, among those that are read."""
+    """The rate and name of the slowest channel that is read."""
     rates, labels = [], [channel.label for channel in channels]
     for name in data.all_channels:
         at = find_channel(file, name, labels)[0]

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.data.spelling import fold
+from mixedwood.data.views import Epochs
 from mixedwood.errors import InputError, listing
 from mixedwood.features.computing import compute_features
 from mixedwood.features.cutting import Cuts, cut, cut_windows
+from mixedwood.features.recording_file import epochs_in
 from mixedwood.features.settling import marked_bad, slowest_channel
 from mixedwood.io.recordings.channels import matching_channels
 from mixedwood.io.recordings.manifest import Part, Recording
@@ -32,6 +34,7 @@ class Unlabelled(NamedTuple):
     onsets: np.ndarray  # (segments,) seconds
     markers: np.ndarray | None  # (segments,) the one that each follows
     features: np.ndarray  # (segments, features)
+    epochs: Epochs | None
     signals: Signals  # closed, but it still knows its files and its start
     notes: list[str]
 
@@ -47,7 +50,7 @@ def _score_markers(signals: Signals, markers: list[str], placing: Placing, data:
 
 
 def _place(signals: Signals, usual_markers: list[str], placing: Placing, data: Recordings) -> tuple[Scoring, Cuts, str]:
-    """Also says how, in words."""
+    """Place the segments, and say in a sentence how that was done."""
     from_onset = data.model_copy(update={"window": [0, data.segment_seconds]})
     if placing.step is not None:
         if not 1 / data.rate <= placing.step < np.inf:
@@ -78,7 +81,9 @@ def _place(signals: Signals, usual_markers: list[str], placing: Placing, data: R
     return scoring, cut(scoring, signals.pieces, data), how
 
 
-def extract_unlabelled(path: Path, data: Recordings, usual_markers: list[str], placing: Placing) -> Unlabelled:
+def extract_unlabelled(
+    path: Path, data: Recordings, usual_markers: list[str], placing: Placing, with_epochs: bool
+) -> Unlabelled:
     """`data` is the model's. `usual_markers` are those that its windows followed, if it has any."""
     with open_signals(path, data.all_channels, data) as signals:
         channels = signals.reader.channels
@@ -95,7 +100,7 @@ def extract_unlabelled(path: Path, data: Recordings, usual_markers: list[str], p
         if data.trigger and not placing.markers and not matching_channels(data.trigger, labels):
             data = data.model_copy(update={"trigger": None})  # a recording without labels need not have it
         scoring, cuts, how = _place(signals, usual_markers, placing, data)
-        features, usable, dropped = compute_features(signals, scoring.bad, cuts.starts, data)
+        features, epochs, usable, dropped = compute_features(signals, scoring.bad, cuts.starts, data, with_epochs)
 
     notes = [how, *(f"Left out, {seconds:.10g} s {cause}." for cause, seconds in cuts.left_out.items())]
     for cause, which in dropped.items():
@@ -105,4 +110,5 @@ def extract_unlabelled(path: Path, data: Recordings, usual_markers: list[str], p
     if not usable.any():
         raise InputError(" ".join([f"{path} has no usable segment of {data.segment_seconds:g} s.", *notes]))
     markers = None if ANY_STATE in cuts.states else cuts.states[usable]
-    return Unlabelled(cuts.starts[usable] / data.rate, markers, features.astype(float), signals, notes)
+    kept = None if epochs is None else epochs_in([epochs], [len(epochs)], data)
+    return Unlabelled(cuts.starts[usable] / data.rate, markers, features.astype(float), kept, signals, notes)

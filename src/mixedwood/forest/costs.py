@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split, by_subject
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 
 
 def tree_seconds(cohort: Cohort, cases: float, queries: float, columns_per_feature: int = 1) -> float:

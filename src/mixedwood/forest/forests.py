@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
-from mixedwood.forest.ballots import count_votes
-from mixedwood.forest.identity import EACH_CASE, ForestId, View
+from mixedwood.forest.identity import EACH_CASE, ForestId, Transform
+from mixedwood.forest.voting import count_votes
 from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees
 from mixedwood.kernel.lanes import WORD
 from mixedwood.kernel.pool import assign_trees
@@ -19,6 +19,9 @@ from mixedwood.parallel.workers import Workers, report_trees, serial, stop_if_ab
 
 # Trees are grown, polled and dropped in batches of about this many bagged cases, which bounds the memory.
 BATCH_CASES = 100_000
+MOST_BYTES = 200_000_000
+# Polling a forest on everyone costs little beside growing it, unless there are this many times more cases than its own.
+MOST_QUERIES_A_CASE = 32
 
 
 def batches(cases: int, trees: int) -> Iterator[tuple[int, int]]:
@@ -49,17 +52,17 @@ class Forests:
         self.cohort = cohort
         self.kept = dict(kept or {})
         self._numbers = {name: number for number, name in enumerate(cohort.subjects)}
-        self._views: dict[View, Training] = {}
+        self._ranked: dict[Transform, Training] = {}
 
-    def prepare(self, view: View) -> Training:
-        """The view's features, ranked. Calling this first saves each worker from ranking them."""
-        if view not in self._views:
-            ranked = rank_features(view.features_of(self.cohort))
-            self._views[view] = Training(ranked, self.cohort.labels.astype(np.int64), len(self.cohort.classes))
-        return self._views[view]
+    def prepare(self, transform: Transform) -> Training:
+        """The transform's features, ranked. Calling this first saves each worker from ranking them."""
+        if transform not in self._ranked:
+            ranked = rank_features(transform.features_of(self.cohort))
+            self._ranked[transform] = Training(ranked, self.cohort.labels.astype(np.int64), len(self.cohort.classes))
+        return self._ranked[transform]
 
     def cases(self, forest: ForestId) -> np.ndarray:
-        """Those that its bags are drawn from, ascending."""
+        """The cases that the forest's bags are drawn from, ascending."""
         cases = self.cohort.cases(self._numbers[name] for name in forest.subjects)
         if not forest.left_out.positions:
             return cases
@@ -71,7 +74,7 @@ class Forests:
         if forest in self.kept:
             batch_size = len(self.kept[forest][0].trees.roots)
             return self.kept[forest][first // batch_size]
-        training = self.prepare(forest.view)
+        training = self.prepare(forest.transform)
         bag_size = len(cases) - 1 if forest.left_out == EACH_CASE else len(cases)
         batch = grow_trees(training, cases, bag_size, forest.random_key, first, count)
         report_trees(count)
@@ -87,7 +90,7 @@ class Forests:
         jobs = []
         for forest in dict.fromkeys(forests):
             if forest not in self.kept:
-                self.prepare(forest.view)
+                self.prepare(forest.transform)
                 cases = self.cases(forest)
                 jobs += [(forest, cases, first, count) for first, count in batches(len(cases), forest.trees)]
         grown = defaultdict(list)
@@ -100,7 +103,7 @@ class Forests:
     ) -> np.ndarray:
         """The ballots of some of the trees of the forest, whose `cases` these are."""
         trees, out_of_bag, _ = self._batch(forest, cases, first, count)
-        training = self.prepare(forest.view)
+        training = self.prepare(forest.transform)
         ballots = cast_ballots(trees, training.ranked, queries, training.classes)
         places = np.searchsorted(cases, queries).clip(max=len(cases) - 1)
         in_training = np.flatnonzero(cases[places] == queries)
@@ -122,10 +125,35 @@ class Forests:
         return self._ballots(forest, forest.trees, queries, workers)
 
     def pool(self, forest: ForestId, queries: np.ndarray, workers: Workers = serial) -> Pool:
-        """The same for a forest that leaves out each case in turn."""
+        """The ballots of a pool of trees, which holds a forest without each case in turn."""
         members, pool_size = assign_trees(forest.random_key, len(self.cases(forest)), forest.trees)
         return Pool(self._ballots(forest, pool_size, queries, workers), members)
 
-    def votes(self, forest: ForestId, audience: Group, workers: Workers = serial) -> np.ndarray:
+    def votes(self, forest: ForestId, recipients: Group, workers: Workers = serial) -> np.ndarray:
         """(classes, cases): its votes on these subjects' cases, out of bag where it was grown on them."""
-        return count_votes(self.ballots(forest, self.cohort.cases(audience), workers))
+        return count_votes(self.ballots(forest, self.cohort.cases(recipients), workers))
+
+
+class SharedForests(Forests):
+    """It remembers each forest's votes. A small forest is the start of a large one, so only further trees are grown."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        super().__init__(cohort)
+        self._votes: dict[ForestId, tuple[int, np.ndarray]] = {}  # of any size: the trees so far, and their votes
+
+    def votes(self, forest: ForestId, recipients: Group, workers: Workers = serial) -> np.ndarray:
+        cohort, any_size = self.cohort, forest._replace(trees=0)
+        cases, everyone = self.cases(forest), np.arange(len(cohort.labels))
+        grown, votes = self._votes.get(any_size, (0, np.zeros((len(cohort.classes), len(everyone)), np.int32)))
+        is_cheap = recipients == cohort.everyone or len(everyone) <= MOST_QUERIES_A_CASE * len(cases)
+        has_room = grown > 0 or len(self._votes) * votes.nbytes < MOST_BYTES
+        is_worth_it = has_room and (grown > 0 or is_cheap)
+        if grown > forest.trees or forest in self.kept or not is_worth_it:
+            return super().votes(forest, recipients, workers)
+
+        further = batches(len(cases), forest.trees - grown)
+        jobs = [(forest, cases, everyone, grown + first, count) for first, count in further]
+        for ballots in workers(Forests.cast_batch, self, jobs):
+            votes = votes + count_votes(ballots)
+        self._votes[any_size] = forest.trees, votes
+        return votes.take(cohort.cases(recipients), axis=1)

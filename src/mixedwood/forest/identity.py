@@ -11,7 +11,7 @@ from mixedwood.data.splits import Split
 from mixedwood.kernel.draws import random_key
 
 
-class View(NamedTuple):
+class Transform(NamedTuple):
     """The columns that a forest sees. A subject's rows must depend on that subject's cases alone."""
 
     name: str
@@ -22,7 +22,7 @@ def _as_they_are(cohort: Cohort) -> np.ndarray:
     return cohort.features
 
 
-PLAIN = View("plain", _as_they_are)
+PLAIN = Transform("plain", _as_they_are)
 
 
 class LeftOut(NamedTuple):
@@ -49,7 +49,7 @@ EACH_CASE = LeftOut("pool")
 class ForestId(NamedTuple):
     """Subjects count by name, so a forest is the same whoever else is in the cohort."""
 
-    view: View
+    transform: Transform
     subjects: tuple[str, ...]
     left_out: LeftOut
     seed: int
@@ -62,8 +62,8 @@ class ForestId(NamedTuple):
 
     @property
     def name(self) -> str:
-        """In a model, whose forests all have one seed and size."""
-        parts: list[Any] = [self.view.name, *self.subjects]
+        """The forest's name in a model, whose forests all have one seed and size."""
+        parts: list[Any] = [self.transform.name, *self.subjects]
         if self.left_out != NOTHING:
             parts.append(self.left_out.names)
         return json.dumps(parts)

@@ -1,18 +1,21 @@
-"""Each split's own forest: the one that is grown on the cases that it may learn from."""
+"""Each split's own forest, grown on the cases that it may learn from, and Klaschka's scores of the donors."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
-from mixedwood.forest.ballots import every_tree
+from mixedwood.errors import InputError
 from mixedwood.forest.forests import Forests
 from mixedwood.forest.identity import EACH_CASE, PLAIN, ForestId
 from mixedwood.forest.task import Task
+from mixedwood.forest.voting import every_tree
 from mixedwood.kernel.deciding import decide
+from mixedwood.kernel.ranking import ForestRanks, order_donors, rank_forests
 from mixedwood.kernel.voting import tally, tally_split
 from mixedwood.parallel.workers import Workers, serial, share_out
 
@@ -97,3 +100,32 @@ def grow_own_forests(
     for by_key, grown in zip(served.values(), share_out(task.workers, _grow, shared, jobs), strict=True):
         task.own_forests.update(zip(by_key, grown, strict=True))
     return [task.own_forests[key] for key in keys]
+
+
+class DonorScores:
+    """Every individual forest's class for every case, from which each split ranks the donors anew."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.cohort = task, task.cohort
+
+    @cached_property
+    def _individual_forests(self) -> tuple[np.ndarray, ForestRanks]:
+        """Which forests get each case wrong, (cases, subjects), and their ranks on each subject."""
+        everyone = self.cohort.everyone
+        polled = self.task.poll([((subject,), everyone) for subject in everyone])
+        predicted = np.array([decide(votes, self.task.tie_order) for votes in polled])
+        is_wrong = predicted != self.cohort.labels
+        return is_wrong.T.copy(), rank_forests(error_rates(self.cohort, predicted).T.copy())
+
+    def by_score(self, own: OwnForest, base: float, best_first: bool) -> list[int]:
+        """The other subjects, with the errors and ranks that the split's unseen cases touch found without them."""
+        if own.transfer_errors is None:
+            raise InputError("A strategy that calls by_score must set `needs_scores = True`.")
+        subject, unseen = own.split.subject, own.split.unseen
+        is_wrong, forest_ranks = self._individual_forests
+        is_wrong = is_wrong[self.cohort.span(subject)]
+        training_cases = max(1, len(is_wrong) - len(unseen))
+        errors = (is_wrong.sum(axis=0) - is_wrong[unseen].sum(axis=0)) / training_cases
+        errors[subject] = own.transfer_errors[subject]
+        order = order_donors(forest_ranks, subject, errors, own.transfer_errors, base, best_first)
+        return order[order != subject].tolist()

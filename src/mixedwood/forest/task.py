@@ -1,6 +1,6 @@
 """What a method is given to work with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.forest.forests import Forests
-from mixedwood.forest.identity import NOTHING, PLAIN, ForestId, LeftOut, View
-from mixedwood.forest.ties import draw_tie_order
+from mixedwood.forest.identity import NOTHING, PLAIN, ForestId, LeftOut, Transform
+from mixedwood.forest.voting import draw_tie_order
 from mixedwood.parallel.workers import Workers, serial, share_out
 
 
@@ -23,8 +23,7 @@ class Task:
         self.forests = forests or Forests(cohort)
         # What `grow_own_forests` has found, for the next method that is given this task.
         self.own_forests: dict[tuple, Any] = {}
-        # A method's results that hold for this cohort at any forest size and seed.
-        self.lasting: dict[tuple, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
     def at(self, forest_size: int, seed: int) -> "Task":
         """The task of another cell of this cohort, with all that this one has found that still holds."""
@@ -32,18 +31,24 @@ class Task:
             return self
         forests = self.forests if seed == self.seed else type(self.forests)(self.cohort)
         task = Task(self.cohort, forest_size, seed, self.workers, forests)
-        task.lasting = self.lasting
+        task._cache = self._cache
         return task
+
+    def cached(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        """A result that holds for this cohort at any forest size and seed is computed once for all its cells."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]
 
     @cached_property
     def tie_order(self) -> np.ndarray:
         """(classes, cases)"""
         return draw_tie_order(self.cohort, self.seed)
 
-    def forest_of(self, subjects: Group, left_out: LeftOut = NOTHING, view: View = PLAIN) -> ForestId:
-        return ForestId(view, self.cohort.names(subjects), left_out, self.seed, self.forest_size)
+    def forest_of(self, subjects: Group, left_out: LeftOut = NOTHING, transform: Transform = PLAIN) -> ForestId:
+        return ForestId(transform, self.cohort.names(subjects), left_out, self.seed, self.forest_size)
 
     def poll(self, wanted: Sequence[tuple[Group, Group]]) -> Iterable[np.ndarray]:
-        """For each pair of donors and audience, the votes of the donors' forest on the audience's cases."""
-        jobs = [(self.forest_of(donors), audience) for donors, audience in wanted]
+        """For each pair of donors and recipients, the votes of the donors' forest on the recipients' cases."""
+        jobs = [(self.forest_of(donors), recipients) for donors, recipients in wanted]
         return share_out(self.workers, type(self.forests).votes, self.forests, jobs)

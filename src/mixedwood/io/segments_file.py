@@ -1,8 +1,8 @@
-"""Segments as a file that a job loads quickly."""
+"""Segments as files that a job opens quickly. They last for one run, which alone writes and reads them."""
 
-from dataclasses import fields
+import pickle
+from dataclasses import replace
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -12,17 +12,19 @@ from mixedwood.io.files import atomic
 
 
 def save_segments(segments: Segments, path: Path) -> None:
+    """The features get a file of their own. Epochs have theirs already, and only those files' names are saved."""
+    with atomic(path.with_name(f"{path.name}.npy")) as stream:
+        np.save(stream, segments.features)
     with atomic(path) as stream:
-        np.savez(stream, **{field.name: getattr(segments, field.name) for field in fields(segments)})
+        pickle.dump(replace(segments, views=replace(segments.views, features=np.empty((0, 0)))), stream)
 
 
 def load_segments(path: Path) -> Segments:
+    """The features are mapped, so that the jobs on one node share them."""
     try:
-        with np.load(path) as arrays:
-            content = dict(arrays)
-    except (BadZipFile, EOFError, ValueError) as error:
+        segments = pickle.loads(path.read_bytes())
+        # The kernel takes only writable arrays. In this mode, a write would change the job's own copy alone.
+        features = np.asarray(np.load(path.with_name(f"{path.name}.npy"), mmap_mode="c"))
+    except (pickle.UnpicklingError, EOFError, ValueError) as error:
         raise InputError(f"{path} is damaged. Run again.") from error
-    content["simulated"] = content["simulated"].item()
-    content["extraction"] = content["extraction"].item()
-    content["notes"] = tuple(content["notes"].tolist())
-    return Segments(**content)
+    return replace(segments, views=replace(segments.views, features=features))

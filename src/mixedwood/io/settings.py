@@ -1,8 +1,8 @@
-"""The keys under a config's `data`. docs/data.md describes each."""
+"""The keys under a config's `data` and `dask`. docs/data.md and docs/config.md describe each."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -14,9 +14,9 @@ from pydantic import (
     model_validator,
 )
 
+from mixedwood.data.spelling import microvolts_per
 from mixedwood.data.validation import Count, Distinct, Positive, Section, UserPath
 from mixedwood.errors import InputError
-from mixedwood.io.recordings.units import microvolts_per
 
 ALL, AVERAGE = "all", "average"  # in place of a list of channels
 
@@ -114,7 +114,7 @@ class Extraction(FileOptions):
 
     @property
     def all_channels(self) -> list[str]:
-        """Those with features, and after them any others that the reference needs. The words must be resolved."""
+        """The channels with features, and then any others that the reference needs. `all` must be settled first."""
         return list(dict.fromkeys([*self.channels, *(self.reference or [])]))
 
     @model_validator(mode="after")
@@ -164,3 +164,12 @@ class SelectionTable(Section):
     label: str = "label"
     group: str | None = None
     ignore: list[str] = []
+
+
+class Dask(Section):
+    cluster: Literal["local", "slurm"]
+    workers: Count = 2
+    timeout: Positive = 3600
+    partition: str | None = None
+    account: str | None = None
+    interface: str | None = None

@@ -57,7 +57,7 @@ def _imported_names(module_name: str, file: Path) -> Iterator[str]:
 
 
 def source_files(*module_names: str) -> dict[str, Path]:
-    """Those of these modules, and of every module of the user's own that they import, directly or not."""
+    """The files of these modules, and of every module of the user's own that they import, directly or not."""
     files: dict[str, Path] = {}
     waiting = list(module_names)
     while waiting:

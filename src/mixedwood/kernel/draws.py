@@ -16,7 +16,7 @@ def random_key(*parts: object) -> uint64:
 
 
 def generator(*parts: object) -> np.random.Generator:
-    """For draws outside the kernel."""
+    """A NumPy generator with the key of these parts, for draws outside the kernel."""
     return np.random.Generator(np.random.Philox(key=int(random_key(*parts))))
 
 

@@ -22,7 +22,7 @@ CACHE_LINE = 64  # bytes
 
 @register_jitable
 def aligned_zeros(rows: int, columns: int, dtype: Any) -> np.ndarray:
-    """They start on a cache line. Numba's own arrays may not, and then every vector straddles two."""
+    """Zeros that start on a cache line. Numba's own arrays may not, and then every vector straddles two."""
     room = np.zeros(rows * columns + CACHE_LINE, dtype)
     start = -np.int64(room.ctypes.data) % CACHE_LINE // room.itemsize
     return room[start : start + rows * columns].reshape(rows, columns)

@@ -10,7 +10,7 @@ from mixedwood.kernel.jit import entry, inner
 SAME_SCORE = 1e-12
 
 
-class Standings(NamedTuple):
+class ForestRanks(NamedTuple):
     errors: np.ndarray  # [j, i] of forest i on subject j
     halves: np.ndarray  # [j, i] twice its rank there, since tied errors share their mean rank
 
@@ -30,13 +30,13 @@ def _doubled_rank(error: float, rivals: np.ndarray) -> int:
 
 
 @entry
-def rank_forests(errors: np.ndarray) -> Standings:
+def rank_forests(errors: np.ndarray) -> ForestRanks:
     """Rank the forests on each subject. `errors[j, i]` is the error of subject i's forest on subject j."""
     halves = np.empty(errors.shape, np.int64)
     for target in range(len(errors)):
         for forest in range(len(errors)):
             halves[target, forest] = _doubled_rank(errors[target, forest], errors[target])
-    return Standings(errors, halves)
+    return ForestRanks(errors, halves)
 
 
 @inner
@@ -61,7 +61,12 @@ def _sort_descending(scores: np.ndarray, order: np.ndarray) -> None:
 
 @entry
 def order_donors(
-    standings: Standings, subject: int, on_subject: np.ndarray, of_subject: np.ndarray, base: float, best_first: bool
+    forest_ranks: ForestRanks,
+    subject: int,
+    on_subject: np.ndarray,
+    of_subject: np.ndarray,
+    base: float,
+    best_first: bool,
 ) -> np.ndarray:
     """Subjects by score, in a fold that has its own errors on one subject, and of that subject's forest.
 
@@ -79,7 +84,7 @@ def order_donors(
             for forest in range(count):
                 halves[forest] = _doubled_rank(on_subject[forest], on_subject)
         else:
-            _rerank(standings.errors[target], standings.halves[target], subject, of_subject[target], halves)
+            _rerank(forest_ranks.errors[target], forest_ranks.halves[target], subject, of_subject[target], halves)
         for forest in range(count):
             scores[forest] += points[np.uint64(halves[forest])]
     order = np.empty(count, np.int64)

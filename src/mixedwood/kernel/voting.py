@@ -102,7 +102,7 @@ def _transpose(squares: np.ndarray) -> None:
 
 @inner
 def _most_nodes(trees: Trees) -> int:
-    """In any one tree."""
+    """The most nodes that any one tree has."""
     most, end = 0, len(trees.feature)
     for root in trees.roots[::-1]:
         most, end = max(most, end - root), root

@@ -12,21 +12,18 @@ from tempfile import TemporaryDirectory
 
 from mixedwood.io.files import write_text
 from mixedwood.layout.run import RuleSettings, Run, cost_name
+from mixedwood.parallel.costs import Cost
 from mixedwood.study.cells import Cell, log_path
-from mixedwood.study.config import DEFAULT_FILE, Config, read_config
-from mixedwood.study.costs import Cost
+from mixedwood.study.config import DEFAULT_FILE, Config, data_summary_files, read_config, result_files
 from mixedwood.study.inputs import gather_inputs
-from mixedwood.study.ledger import Ledger
-from mixedwood.study.orphans import wait_for_orphans
-from mixedwood.study.output_files import data_summary_files, result_files
-from mixedwood.study.pack_job import PackedCell
-from mixedwood.study.packs import Pack, deal_into_packs
-from mixedwood.study.receipts import read_receipts
-from mixedwood.study.results_lock import lock_results, snakemake_holds_lock
-from mixedwood.study.snapshot import Snapshot, runs_folder
+from mixedwood.study.jobs.pack_job import PackedCell
+from mixedwood.study.jobs.snapshot import Snapshot, runs_folder
+from mixedwood.study.progress.packs import Pack, deal_into_packs
+from mixedwood.study.results.ledger import Ledger, wait_for_orphans
+from mixedwood.study.results.lock import lock_results, snakemake_holds_lock
+from mixedwood.study.results.survey import Survey
+from mixedwood.study.results.tidying import Tidying, read_receipts
 from mixedwood.study.study import Study
-from mixedwood.study.survey import Survey
-from mixedwood.study.tidying import Tidying
 
 
 def _rule_settings(config: Config) -> RuleSettings:
@@ -112,7 +109,7 @@ class NewRun(Run):
         return {cell.path(self.config.results) for cell in cells} | set(map(str, self.tidying.current))
 
     def cell_files(self, also_finished: bool) -> list[str]:
-        """Or those of their packs. A misplaced cell is never listed, since it is the `tidy` job that brings it."""
+        """The cell files to ask for, or with `pack` the packs' marks. The `tidy` job brings any misplaced cell."""
         if self.packs and not also_finished:
             return [self.pack_done.format(number=number) for number in range(len(self.packs))]
         survey = self.tidying.survey

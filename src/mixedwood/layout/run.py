@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from mixedwood.parallel.costs import Cost
 from mixedwood.study.cells import Cell
-from mixedwood.study.costs import Cost
-from mixedwood.study.snapshot import RUNS, Snapshot
+from mixedwood.study.jobs.snapshot import RUNS, Snapshot
 
 
 class RuleSettings(NamedTuple):
@@ -23,7 +23,7 @@ class RuleSettings(NamedTuple):
 
 
 def cost_name(cell: Cell) -> str:
-    """The same for every seed."""
+    """The name of a cell's cost, which is the same for every seed."""
     return f"{cell.recipe}/{cell.place.get('forest_size')}"
 
 
@@ -45,7 +45,7 @@ class Run:
 
     @cached_property
     def costs(self) -> dict[str, Cost]:
-        """By a cell's `cost_name`, or a pack's number."""
+        """The estimated costs, by a cell's `cost_name` or a pack's number."""
         return {name: Cost(*cost) for name, cost in json.loads(self.snapshot.costs_file.read_bytes()).items()}
 
     def minutes(self, name: str, attempt: int) -> int:

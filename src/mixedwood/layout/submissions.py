@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mixedwood.parallel.slurm.commands import ListedJob, cancel_named, list_jobs
 from mixedwood.parallel.slurm.endings import VANISHED, Ending, judge
-from mixedwood.study.job_log import cause_of_failure, read_log
-from mixedwood.study.ledger import Entry, Ledger
+from mixedwood.study.jobs.logs import cause_of_failure, read_log
+from mixedwood.study.results.ledger import Entry, Ledger
 
 Job = Hashable  # one of Snakemake's
 MOST_REPEATS = 20  # after that, an interruption counts as a failure: the job may be what brings its nodes down
@@ -65,7 +65,7 @@ class Submissions:
         self._note(job, self._entries[job]._replace(state="waiting", cause=cause, job_id="", slurm_log=""))
 
     def ended(self, job: Job, cause: str = "") -> None:
-        """With a cause, it has failed."""
+        """Note that the job has ended. With a cause, it has failed."""
         self._causes[job] = cause
         self.ledger.add(self._entries.pop(job)._replace(state="ended", cause=cause, refusal=""))
 
@@ -109,7 +109,7 @@ class Submissions:
         return ending
 
     def ending(self, job: Job, logs: Sequence[str], proof: Sequence[str]) -> Ending | None:
-        """As of the last look at the queue. If the files in `proof` are there, the job has done its work."""
+        """How the job ended, as of the last look at the queue. If the files in `proof` are there, it succeeded."""
         ending = self._slurms_verdict(job)
         if ending is None or ending.outcome == "succeeded":
             return ending

@@ -15,11 +15,10 @@ import dask
 from distributed import Client, Future, LocalCluster, get_worker
 
 from mixedwood.errors import InputError
-from mixedwood.parallel.settings import Dask
-from mixedwood.parallel.slurm.commands import SlurmError
+from mixedwood.io.settings import Dask
+from mixedwood.parallel.slurm.commands import Refusals, SlurmError
 from mixedwood.parallel.slurm.endings import OUTLAST_SIGTERM
 from mixedwood.parallel.slurm.limits import limits_of
-from mixedwood.parallel.slurm.refusals import Refusals
 from mixedwood.parallel.workers import current_listener, listening, serial
 
 # Dask spends a millisecond on a task, about as long as a small forest takes, so jobs travel in bundles.

@@ -1,6 +1,7 @@
 """Who grows the forests. Every draw is keyed, so the results do not depend on it."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -64,3 +65,26 @@ def report_trees(count: int) -> None:
 def share_out(workers: Workers, task: Callable[..., Any], shared: Any, jobs: Sequence[tuple]) -> Iterable[Any]:
     """Like `workers`, but a lone job is given them as its last argument, to divide among them itself."""
     return [task(shared, *jobs[0], workers)] if len(jobs) == 1 else workers(task, shared, jobs)
+
+
+def as_workers(n_jobs: int | None) -> Workers:
+    """Threads, as scikit-learn counts them."""
+    from joblib import effective_n_jobs  # no job needs it
+
+    return threads(effective_n_jobs(n_jobs))
+
+
+def share_batches(workers: Workers, work: Callable[..., list], shared: Any, items: Sequence, batches: Iterable) -> list:
+    """One result for each item, in order. `batches` names each item's, and `work(shared, items)` does one batch."""
+    from threadpoolctl import threadpool_limits  # a forest's job does without
+
+    positions_by_batch = defaultdict(list)
+    for position, batch in enumerate(batches):
+        positions_by_batch[batch].append(position)
+    jobs = [([items[position] for position in positions],) for positions in positions_by_batch.values()]
+    results: dict[int, Any] = {}
+    # BLAS sums in another order on more threads, and would compete with the workers for the cores.
+    with threadpool_limits(1, "blas"):
+        for positions, part in zip(positions_by_batch.values(), workers(work, shared, jobs), strict=True):
+            results.update(zip(positions, part, strict=True))
+    return [results[position] for position in range(len(items))]

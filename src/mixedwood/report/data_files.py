@@ -12,17 +12,17 @@ from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction, write_sidecar
-from mixedwood.report import figures
-from mixedwood.report.data_summary import describe_data
-from mixedwood.report.figures import Plate, add_legend, line_style, panels
-from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE, data_summary_files
-from mixedwood.study.receipts import write_receipt
+from mixedwood.report.figures.panels import PanelFigure, add_legend, finish, line_style, panels, save, style_for
+from mixedwood.report.text.data_summary import describe_data
+from mixedwood.study.config import data_summary_files
+from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE
+from mixedwood.study.results.tidying import write_receipt
 from mixedwood.study.study import Study
 
 MOST_PANELS = 12
 
 
-def draw_spectra(study: Study, data: Recordings) -> Plate:
+def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
     """The first feature set, by channel: a thin line for each subject in each state, and a thick one for their mean."""
     segments = study.segments
     extraction = saved_extraction(json.loads(segments.extraction))
@@ -64,6 +64,6 @@ def write_data_summary(study: Study) -> None:
         write_csv(study.results / SEGMENTS_TABLE, table.join(features))
         blocks_overlap = any(design.related_share > 0 for design in study.designs.values())
         write_sidecar(study.results / SEGMENTS_TABLE, segments, blocks_overlap)
-        with figures.style_for(study):
-            figures.save(figures.finish(draw_spectra(study, study.config.data)), study.results, SPECTRA_FIGURE)
+        with style_for(study):
+            save(finish(draw_spectra(study, study.config.data)), study.results, SPECTRA_FIGURE)
     write_receipt(study, data_summary_files(study.config))

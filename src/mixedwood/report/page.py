@@ -11,17 +11,16 @@ import yaml
 
 from mixedwood import __version__
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
-from mixedwood.report import design_notes, wording
-from mixedwood.report.analyses import Shown
-from mixedwood.report.data_summary import data_sets
-from mixedwood.report.descriptions import by_explanation
-from mixedwood.report.figures import Picture
-from mixedwood.report.fonts import letters_of, without_font
-from mixedwood.report.forest_tables import ForestResults
-from mixedwood.report.methods_paragraph import MethodsParagraph, what_was_studied
-from mixedwood.report.references import reference_text
-from mixedwood.report.selection_tables import OPTIMISTIC, RESULT
-from mixedwood.report.subject_findings import HARM
+from mixedwood.report.analyses import AnalysisSection
+from mixedwood.report.figures.labels import letters_of, without_font
+from mixedwood.report.figures.panels import Picture
+from mixedwood.report.tables.methods import MethodResults
+from mixedwood.report.text import design_notes, wording
+from mixedwood.report.text.data_summary import data_sets
+from mixedwood.report.text.descriptions import by_explanation
+from mixedwood.report.text.methods_paragraph import MethodsParagraph, reference_text, what_was_studied
+from mixedwood.report.text.subject_findings import HARM
+from mixedwood.selection.options import OPTIMISTIC, RESULT
 from mixedwood.study.output_files import SelectionTables
 from mixedwood.study.study import Study
 
@@ -31,8 +30,8 @@ class Contents(NamedTuple):
 
     study: Study
     notice: str
-    forests: ForestResults | None
-    analyses: dict[str, Shown]
+    forests: MethodResults | None
+    analyses: dict[str, AnalysisSection]
     selection: SelectionTables | None
     pictures: dict[str, Picture]
     paragraph: MethodsParagraph

@@ -9,16 +9,18 @@ from mixedwood.evaluation.analyses.permutation import Permutation
 from mixedwood.io.export import write_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
-from mixedwood.report import figures, page, selection_figures
-from mixedwood.report.analyses import Shown, read_analyses, show_analysis
+from mixedwood.report import page
+from mixedwood.report.analyses import AnalysisSection, read_analyses, show_analysis
 from mixedwood.report.data_files import draw_spectra
-from mixedwood.report.forest_figures import forest_figures
-from mixedwood.report.forest_tables import ForestResults, with_origin
-from mixedwood.report.methods_paragraph import MethodsParagraph
-from mixedwood.report.references import bibtex
-from mixedwood.report.selection_tables import kept_features, read_runs, summarise_selection
-from mixedwood.report.subject_figures import draw_donor_maps, draw_paired_subjects
-from mixedwood.study.cells import AnalysisCell, Cell, ForestCell, SelectionCell
+from mixedwood.report.figures import panels
+from mixedwood.report.figures.by_forest_size import draw_by_forest_size
+from mixedwood.report.figures.selection import draw_rounds, draw_sizes
+from mixedwood.report.figures.subjects import draw_donor_maps, draw_paired_subjects
+from mixedwood.report.tables.methods import MethodResults, with_origin
+from mixedwood.report.tables.selection import kept_features, read_runs, summarise_selection
+from mixedwood.report.text.methods_paragraph import MethodsParagraph, bibtex
+from mixedwood.study.cells import AnalysisCell, Cell, MethodCell, SelectionCell
+from mixedwood.study.config import result_files
 from mixedwood.study.output_files import (
     METHODS_PARAGRAPH,
     REFERENCES,
@@ -27,12 +29,10 @@ from mixedwood.study.output_files import (
     SelectionFigures,
     SelectionTables,
     SubjectFigures,
-    result_files,
     table_file,
 )
-from mixedwood.study.receipts import write_receipt
+from mixedwood.study.results.tidying import delete_partial_results, write_receipt
 from mixedwood.study.study import Study
-from mixedwood.study.tidying import delete_partial_results
 
 
 @contextmanager
@@ -50,25 +50,25 @@ def _collecting_garbage_seldom() -> Iterator[None]:
 def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice: str = "") -> None:
     """Fill `folder` with tables, figures and the report. `notice` goes on everything."""
     delete_partial_results(study.results)
-    forest_cells = {cell: path for cell, path in cells.items() if isinstance(cell, ForestCell)}
+    method_cells = {cell: path for cell, path in cells.items() if isinstance(cell, MethodCell)}
     analysis_cells = {cell: path for cell, path in cells.items() if isinstance(cell, AnalysisCell)}
     runs = read_runs(study, {cell: path for cell, path in cells.items() if isinstance(cell, SelectionCell)})
     analysed = read_analyses(study, analysis_cells)
     forests, selection = None, None
-    analyses: dict[str, Shown] = {}
-    drawn: dict[str, figures.Plate] = {}
-    with figures.style_for(study):
-        if forest_cells:
-            forests = ForestResults(study, forest_cells, notice, analysed.get(Permutation.name, {}))
+    analyses: dict[str, AnalysisSection] = {}
+    drawn: dict[str, panels.PanelFigure] = {}
+    with panels.style_for(study):
+        if method_cells:
+            forests = MethodResults(study, method_cells, notice, analysed.get(Permutation.name, {}))
             forests.write(folder)
-            drawn |= forest_figures(forests)
+            drawn |= draw_by_forest_size(forests)
             drawn |= SubjectFigures(draw_paired_subjects(forests), draw_donor_maps(forests))._asdict()
         if runs:
             selection = SelectionTables(summarise_selection(study, runs), kept_features(study, runs))
             for name, table in selection._asdict().items():
                 write_csv(folder / table_file(name), table, notice)
-            sizes = selection_figures.draw_sizes(study, runs, notice)
-            rounds = selection_figures.draw_rounds(study, runs, notice)
+            sizes = draw_sizes(study, runs, notice)
+            rounds = draw_rounds(study, runs, notice)
             drawn |= SelectionFigures(sizes, rounds)._asdict()
         problems = {problem.name: problem for problem in forests.problems} if forests else {}
         for name, results in analysed.items():
@@ -79,11 +79,11 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
             write_csv(folder / table_file(name), with_origin(study, name, shown.table), notice)
             if shown.figure:
                 drawn[name] = shown.figure
-        pictures = {name: figures.finish(figure) for name, figure in drawn.items()}
+        pictures = {name: panels.finish(figure) for name, figure in drawn.items()}
         for name, picture in pictures.items():
-            figures.save(picture, folder, name)
+            panels.save(picture, folder, name)
         if isinstance(study.config.data, Recordings):  # its files were written before any cell ran
-            pictures[SPECTRA_FIGURE] = figures.finish(draw_spectra(study, study.config.data))
+            pictures[SPECTRA_FIGURE] = panels.finish(draw_spectra(study, study.config.data))
 
     paragraph = MethodsParagraph(study)
     for_paper = {METHODS_PARAGRAPH: paragraph.latex(notice), REFERENCES: bibtex(paragraph.references)}

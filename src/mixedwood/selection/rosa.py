@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.errors import InputError
-from mixedwood.kernel.boosting import NONE, Sorted, Stumps, boost
+from mixedwood.kernel.boosting import NONE, Sorted, Stumps, boost, sort_features
 from mixedwood.kernel.lanes import LANES
 from mixedwood.parallel.workers import Workers, serial
 from mixedwood.selection.options import Boosting
@@ -13,7 +13,7 @@ from mixedwood.selection.options import Boosting
 FITS_AT_ONCE = 4 * LANES
 
 
-class Ranking(NamedTuple):
+class FeatureRanking(NamedTuple):
     scores: np.ndarray  # (features,)
     order: np.ndarray  # the features that were ever picked, best first
 
@@ -52,7 +52,7 @@ def draw_subsamples(signs: np.ndarray, training: np.ndarray, options: Boosting, 
 
 def rank_by_boosting(
     data: Sorted, training: np.ndarray, options: Boosting, rng: np.random.Generator, workers: Workers = serial
-) -> Ranking:
+) -> FeatureRanking:
     """Score the features by boosting on subsamples of the cases that `training`, a mask of shape (cases,), marks."""
     n_features = len(data.order)
     columns = np.arange(n_features)
@@ -77,4 +77,24 @@ def rank_by_boosting(
     times_picked = np.bincount(feature[picked], minlength=n_features)
     # Ties go to the feature picked more often, so one picked only in the last round still beats one never picked.
     best_first = np.lexsort((-times_picked, -scores))
-    return Ranking(scores, best_first[: np.count_nonzero(times_picked)])
+    return FeatureRanking(scores, best_first[: np.count_nonzero(times_picked)])
+
+
+def select_features(
+    features: np.ndarray, labels: np.ndarray, options: Boosting, rng: np.random.Generator
+) -> np.ndarray:
+    """The columns to keep, best first. Beyond two classes, each is boosted against the rest, and they pick in turn.
+
+    Taking turns keeps a class that is hard to tell, whose rounds all score, from crowding out the others' features.
+    """
+    classes = np.unique(labels)
+    if len(classes) < 2:
+        return np.empty(0, int)
+    rankings = []
+    for label in classes[1:] if len(classes) == 2 else classes:
+        data = sort_features(features, (labels == label).astype(int))
+        rankings.append(rank_by_boosting(data, np.ones(len(labels), bool), options, rng).order)
+    columns = np.concatenate(rankings)
+    turns = np.concatenate([np.arange(len(ranking)) for ranking in rankings])
+    in_turn = dict.fromkeys(columns[np.argsort(turns, kind="stable")].tolist())
+    return np.array(list(in_turn)[: options.n_features_to_select], int)

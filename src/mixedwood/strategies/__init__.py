@@ -14,7 +14,7 @@ from mixedwood.data.splits import Split
 from mixedwood.errors import InputError
 from mixedwood.forest.own_forests import OwnForest
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.forest_method import ForestMethod, Mix
 from mixedwood.strategies.base.search import AlphaGrid, Proposals, Recipient, search, search_effort
 
@@ -60,6 +60,8 @@ class Mixing(ForestMethod):
     AlphaGrid(numerators=array([1, 2, 3]), denominator=10)
     """
 
+    borrows = True
+
     max_alpha: Annotated[float, Ge(0), Le(1)] = 1.0
     alpha_step: Annotated[float, Ge(SMALLEST_ALPHA), Le(1)] = 0.1
 
@@ -81,7 +83,7 @@ class Mixing(ForestMethod):
         return AlphaGrid(step.numerator * np.arange(1, most // step + 1), step.denominator)
 
     def mix(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Mix]:
-        return search(task, own_forests, self.truths(task, own_forests), self.propose, self.alphas())
+        return search(task, own_forests, self.scorings(task, own_forests), self.propose, self.alphas())
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         searching = search_effort(cohort, len(splits), self.propose, self.alphas(), self.needs_scores)

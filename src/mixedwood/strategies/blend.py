@@ -12,22 +12,23 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
-from mixedwood.data.splits import Split, by_subject
-from mixedwood.forest.ballots import poll_trees
+from mixedwood.data.splits import Split, by_subject, other_groups
 from mixedwood.forest.costs import tree_seconds
 from mixedwood.forest.forests import Forests
-from mixedwood.forest.identity import ForestId, View
+from mixedwood.forest.identity import ForestId, Transform
 from mixedwood.forest.own_forests import OwnForest
 from mixedwood.forest.task import Task
+from mixedwood.forest.voting import poll_trees
 from mixedwood.kernel.aligning import Scale, align, scale_of
 from mixedwood.kernel.ranks import Ranked, rank_features
-from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.forest_method import ForestMethod, Mix, Truth
+from mixedwood.parallel.costs import Effort
+from mixedwood.strategies.base.forest_method import ForestMethod, Mix, Scoring
 from mixedwood.strategies.base.method import Choice, Model
 
 ALPHAS = np.arange(11) / 10
 ALPHA_PARTS, DONOR_PARTS = 100, 1000  # weights are rounded to whole parts, so that votes stay exact
-TEAMS = 5  # a subject's pooled donors are everyone outside their team, so this many large forests serve all
+# Subjects are dealt into this many groups. Their pooled donors are all the other groups, so a few forests serve all.
+GROUPS = 5
 
 
 def _align_each_subject(cohort: Cohort) -> np.ndarray:
@@ -39,20 +40,19 @@ def _align_each_subject(cohort: Cohort) -> np.ndarray:
     return np.vstack(aligned)
 
 
-ALIGNED = View("aligned", _align_each_subject)
+ALIGNED = Transform("aligned", _align_each_subject)
 
 
 def _single_forest(task: Task, donor: int) -> ForestId:
-    return task.forest_of((donor,), view=ALIGNED)
+    return task.forest_of((donor,), transform=ALIGNED)
 
 
 def _pooled_forest(task: Task, recipient: int) -> ForestId:
-    donors = tuple(one for one in task.cohort.everyone if one % TEAMS != recipient % TEAMS)
-    return task.forest_of(donors, view=ALIGNED)
+    return task.forest_of(other_groups(task.cohort, recipient, GROUPS), transform=ALIGNED)
 
 
 def _weights(brier_scores: np.ndarray) -> np.ndarray:
-    """In proportion to exp(-score), where a score is summed over the cases."""
+    """Weights in proportion to exp(-score), where a score is summed over the cases."""
     weights = np.exp(brier_scores.min() - brier_scores)
     return weights / weights.sum()
 
@@ -77,9 +77,9 @@ def _sharing(cohort: Cohort, splits: Sequence[Split]) -> dict[int, list[list[int
     most = min(max(20_000 // len(cohort.labels), 4), 10)
     sharing = {}
     for subject, positions in by_subject(splits).items():
-        # Splits that hide more than they predict have few cases left, and would have none in common.
-        hide_more = any(len(splits[position].unseen) > len(splits[position].held_out) for position in positions)
-        count = len(positions) if hide_more else min(len(positions), most)
+        # Splits that withhold cases may have no training case in common, so each of those has its own.
+        withhold = any(splits[position].withholds for position in positions)
+        count = len(positions) if withhold else min(len(positions), most)
         sharing[subject] = [positions[first::count] for first in range(count)]
     return sharing
 
@@ -104,8 +104,10 @@ def _poll_donors(task: Task, alignments: list[_Alignment]) -> Iterator[tuple[np.
     cohort = task.cohort
     queries = np.vstack([align(one.scale, cohort.features[cohort.span(one.subject)]) for one in alignments])
     lengths = [len(one.is_seen) for one in alignments]
-    team_of_row = np.repeat([one.subject % TEAMS for one in alignments], lengths)
-    pooled_jobs = [(_pooled_forest(task, team), np.flatnonzero(team_of_row == team)) for team in np.unique(team_of_row)]
+    group_of_row = np.repeat([one.subject % GROUPS for one in alignments], lengths)
+    pooled_jobs = [
+        (_pooled_forest(task, group), np.flatnonzero(group_of_row == group)) for group in np.unique(group_of_row)
+    ]
     all_rows = np.arange(len(queries))
     single_jobs = [(_single_forest(task, donor), all_rows) for donor in cohort.everyone]
 
@@ -142,12 +144,12 @@ def _weigh_donors(task: Task, alignment: _Alignment, single_votes: np.ndarray, p
     pooled = _pooled_forest(task, alignment.subject)
     forests[pooled] = forests.get(pooled, 0) + int(parts.sum())
     votes = np.einsum("s,skc->kc", parts, single_votes[others]) + parts.sum() * pooled_votes
-    of_pooled = cohort.class_counts[others[others % TEAMS != alignment.subject % TEAMS]].sum(axis=0)
+    of_pooled = cohort.class_counts[list(other_groups(cohort, alignment.subject, GROUPS))].sum(axis=0)
     shares = parts @ (cohort.class_counts / cohort.sizes[:, None])[others] / parts.sum() + of_pooled / of_pooled.sum()
     return _Donors(forests, votes, tuple(others[parts >= parts.mean()].tolist()), shares / 2)
 
 
-def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, truth: Truth) -> Mix:
+def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, scoring: Scoring) -> Mix:
     out_of_bag, held_out_votes = own.votes()
     voters = out_of_bag.sum(axis=0)
     is_counted = voters > 0
@@ -155,23 +157,23 @@ def _weigh_alpha(own: OwnForest, donors: _Donors, scale: Scale, truth: Truth) ->
     donor_shares = donors.votes / donors.votes[:, 0].sum()
 
     # The mixture is own + α step, so its Brier score, less that of the own forest, is a parabola in α.
-    miss = own_shares - _one_hot(truth.labels, len(own_shares))
+    miss = own_shares - _one_hot(scoring.labels, len(own_shares))
     step = (donor_shares - own_shares) * is_counted
     brier_scores = ALPHAS * (2 * (miss * step).sum() + ALPHAS * (step * step).sum())
     donor_share = round((_weights(brier_scores) * ALPHAS).sum() * ALPHA_PARTS)
     alpha = donor_share / ALPHA_PARTS
 
-    if truth.is_balanced:
-        truth = truth.with_donors(donors.class_shares)
-    of_own, of_donors = truth.class_weights[:, :, None]
+    if scoring.is_balanced:
+        scoring = scoring.with_donors(donors.class_shares)
+    of_own, of_donors = scoring.class_weights[:, :, None]
     # The tie order is scaled far below any real difference of shares.
-    mixed = (1 - alpha) * of_own * own_shares + alpha * of_donors * donor_shares + 1e-13 * truth.tie_order
-    inner_errors = int(truth.costs @ ((mixed.argmax(axis=0) != truth.labels) & is_counted))
+    mixed = (1 - alpha) * of_own * own_shares + alpha * of_donors * donor_shares + 1e-13 * scoring.tie_order
+    inner_errors = int(scoring.costs @ ((mixed.argmax(axis=0) != scoring.labels) & is_counted))
     named_donors = donors.favourites if donor_share else ()
-    choice = Choice(named_donors, alpha, inner_errors, int(truth.costs @ is_counted), ties=1)
+    choice = Choice(named_donors, alpha, inner_errors, int(scoring.costs @ is_counted), ties=1)
     donor_votes = donors.votes[:, own.split.held_out]
     return Mix(
-        choice, ALPHA_PARTS - donor_share, donor_share, donors.forests, held_out_votes, donor_votes, truth, scale
+        choice, ALPHA_PARTS - donor_share, donor_share, donors.forests, held_out_votes, donor_votes, scoring, scale
     )
 
 
@@ -185,17 +187,18 @@ class Blend(ForestMethod):
     )
     references = ("breiman2001",)
     version = 1
+    borrows = True
     donors_note = "Under blend everyone lends a little, and the map shows those with at least an even share."
 
     def mix(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Mix]:
         if len(task.cohort.subjects) == 1:
             return super().mix(task, own_forests)
         alignments = list(_alignments(task.cohort, [own.split for own in own_forests]))
-        truths, mixes = self.truths(task, own_forests), {}
+        scorings, mixes = self.scorings(task, own_forests), {}
         for alignment, votes in zip(alignments, _poll_donors(task, alignments), strict=True):
             donors = _weigh_donors(task, alignment, *votes)
             for position in alignment.splits:
-                mixes[position] = _weigh_alpha(own_forests[position], donors, alignment.scale, truths[position])
+                mixes[position] = _weigh_alpha(own_forests[position], donors, alignment.scale, scorings[position])
         return [mixes[position] for position in range(len(own_forests))]
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
@@ -209,9 +212,9 @@ class Blend(ForestMethod):
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         cases, features = cohort.features.shape
         subjects, classes = len(cohort.subjects), len(cohort.classes)
-        teams = min(subjects, TEAMS)
+        pooled = min(subjects, GROUPS)
         queries = sum(cohort.sizes[subject] * len(groups) for subject, groups in _sharing(cohort, splits).items())
-        pooled_trees = teams * tree_seconds(cohort, cases * (1 - 1 / teams), queries / teams, columns_per_feature=2)
+        pooled_trees = pooled * tree_seconds(cohort, cases * (1 - 1 / pooled), queries / pooled, columns_per_feature=2)
         single_trees = subjects * tree_seconds(cohort, cases / subjects, queries, columns_per_feature=2)
         weighing = len(splits) * (1e-4 + 3e-8 * classes * cases / subjects)
         return super().effort(cohort, splits) + Effort(

@@ -11,26 +11,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort, class_weights
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.groups import class_weights
 from mixedwood.data.splits import Split
 from mixedwood.data.validation import validate
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError, check_known
 from mixedwood.forest.task import Task
 from mixedwood.io.files import checksum, content_checksum
 from mixedwood.io.user_code import load_object, source_files
-from mixedwood.parallel.effort import Effort
-from mixedwood.parallel.workers import Workers, serial
+from mixedwood.parallel.costs import Effort
+from mixedwood.parallel.workers import Workers, serial, share_batches
+from mixedwood.strategies.base.costs import Work, fitting_effort
 from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction
-from mixedwood.strategies.base.sharing import share_splits
 from mixedwood.strategies.base.wrapper import Wrapper
-from mixedwood.strategies.gaussian.linear import softmax
+from mixedwood.strategies.common.probabilities import softmax
 
+SLOW_FIT = 50  # plain ones; nothing is known of the classifier, so its job allows for a slow one
 # The parameters by which scikit-learn's classifiers, and imbalanced-learn's samplers, weigh the classes.
 WEIGHS_CLASSES = re.compile("(class_weight|priors|class_prior|sampling_strategy)$")
 
 
 @contextmanager
-def _blaming(factory: object) -> Iterator[None]:
+def _naming_faults_of(factory: object) -> Iterator[None]:
     """Turn a fault in the user's code into one line that says where it arose."""
     try:
         yield
@@ -125,12 +128,12 @@ class _ScikitLearn(Method):
 
     def _predict_some(self, cohort: Cohort, splits: list[Split]) -> list[Prediction]:
         return [
-            Prediction(self.votes(model, cohort.features[split.held_out_cases(cohort)], serial))
+            Prediction(self.votes(model, cohort.views.take(split.held_out_cases(cohort)), serial))
             for split, model in zip(splits, self._fit_some(cohort, splits), strict=True)
         ]
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
-        return share_splits(task.workers, self._predict_some, task.cohort, splits, [split.subject for split in splits])
+        return share_batches(task.workers, self._predict_some, task.cohort, splits, [split.subject for split in splits])
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         return list(self._fit_some(task.cohort, list(splits)))
@@ -138,8 +141,8 @@ class _ScikitLearn(Method):
     def fit_newcomer(self, task: Task) -> Model | None:
         return self._fit(task.cohort, task.cohort.cases(task.cohort.everyone)) if self.fit_to == "everyone" else None
 
-    def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        classes, classifier = model.arrays["classes"], model.estimator
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        classes, classifier, features = model.arrays["classes"], model.estimator, cases.features
         is_predicted = np.asarray(classifier.predict(features))[:, None] == classes
         known = np.asarray(getattr(classifier, "classes_", []))[:, None] == classes
         if hasattr(classifier, "predict_proba"):
@@ -155,9 +158,8 @@ class _ScikitLearn(Method):
         return is_predicted + 1e-6 * softmax(margins) @ known
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        """Nothing is known of the classifier, so this allows for a slow one."""
-        values = cohort.features.size / (1 if self.fit_to == "everyone" else len(cohort.subjects))
-        return Effort(seconds=1 + len(splits) * (0.2 + 2e-6 * values), bytes=3e8 + 100 * cohort.features.size)
+        work = Work(everyone=SLOW_FIT) if self.fit_to == "everyone" else Work(own=SLOW_FIT)
+        return fitting_effort(cohort, splits, "features", work)
 
 
 class Custom(Wrapper):
@@ -175,7 +177,7 @@ class Custom(Wrapper):
         elif hasattr(made, "fit") and hasattr(made, "predict"):
             self.fit_to = fit_to or "subject"
             super().__init__(_ScikitLearn(factory=factory, fit_to=validate(FitTo, self.fit_to, "fit_to")))
-            self.needs_own_cases = self.fit_to == "subject"
+            self.needs_own_cases, self.borrows = self.fit_to == "subject", self.fit_to == "everyone"
         else:
             raise InputError(f"the factory gave {made!r}, which is no scikit-learn classifier and no strategy.")
         self.files: dict[str, Path] = {}
@@ -190,7 +192,7 @@ class Custom(Wrapper):
         if "factory" not in arguments:
             raise InputError('factory: this key is required, as in factory: "my_methods:make".')
         reference, fit_to, code = arguments.pop("factory"), arguments.pop("fit_to", None), arguments.pop("code", None)
-        with _blaming(reference):
+        with _naming_faults_of(reference):
             method = cls(_Factory(reference, arguments, Path.cwd()), fit_to)
         if code not in (None, method.code):
             raise InputError(f"the code of {reference!r} has changed since the run began. Run again.")
@@ -205,17 +207,17 @@ class Custom(Wrapper):
         return list(self.files.values())
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
-        with _blaming(self.factory.reference):
+        with _naming_faults_of(self.factory.reference):
             return super().predict(task, splits)
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
-        with _blaming(self.factory.reference):
+        with _naming_faults_of(self.factory.reference):
             return super().fit(task, splits)
 
     def fit_newcomer(self, task: Task) -> Model | None:
-        with _blaming(self.factory.reference):
+        with _naming_faults_of(self.factory.reference):
             return super().fit_newcomer(task)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        with _blaming(self.factory.reference):
+        with _naming_faults_of(self.factory.reference):
             return super().effort(cohort, splits)

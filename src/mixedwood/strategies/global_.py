@@ -17,6 +17,7 @@ class Global(ForestMethod):
     version = 1
     pooled = True
     needs_own_cases = False
+    borrows = True
 
     def fit_newcomer(self, task: Task) -> Model:
         """Everyone has the same model."""

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.splits import Split, other_groups
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
 from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.costs import MOST_PRIORS, Work
 from mixedwood.strategies.base.method import Model
 from mixedwood.strategies.base.split_by_split import SplitBySplit
 from mixedwood.strategies.gaussian.linear import LinearModel, adapt
-from mixedwood.strategies.gaussian.prior import Prior, fit_prior
-from mixedwood.strategies.gaussian.teams import Cases, outsiders, pooling_effort, team_of
+from mixedwood.strategies.gaussian.prior import Cases, Prior, fit_prior
 
 
 def _prior_from(cohort: Cohort, positions: np.ndarray) -> Prior:
@@ -38,13 +37,15 @@ class Hierarchical(SplitBySplit):
     references = ("ledoit2004",)
     version = 2
     needs_own_cases = False
+    borrows = True
+    work = Work(own=0.2, prior=1)
 
-    def team_of(self, subject: int) -> int:
-        return team_of(subject)
+    def batch_of(self, subject: int) -> int:
+        return subject % MOST_PRIORS
 
-    def learn_for_team(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
-        others = outsiders(cohort, splits[0].subject)
-        shared_prior = _prior_from(cohort, others) if len(others) else None
+    def learn_batch(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
+        lenders = other_groups(cohort, splits[0].subject, MOST_PRIORS)
+        shared_prior = _prior_from(cohort, cohort.cases(lenders)) if lenders else None
         for split in splits:
             cases = split.training_cases(cohort)
             own = Cases.of(cohort, cases)
@@ -53,7 +54,7 @@ class Hierarchical(SplitBySplit):
             yield adapt(prior, own.features, own.labels, own.blocks).arrays()
 
     def learn(self, cohort: Cohort, split: Split) -> Arrays:
-        return next(self.learn_for_team(cohort, [split]))
+        return next(self.learn_batch(cohort, [split]))
 
     def fit_newcomer(self, task: Task) -> Model:
         cohort = task.cohort
@@ -62,6 +63,3 @@ class Hierarchical(SplitBySplit):
 
     def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
         return LinearModel.from_arrays(arrays).probabilities(features)
-
-    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        return pooling_effort(cohort, splits)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mixedwood.data.groups import group_means
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.baseline import Baseline, linear_arrays
-from mixedwood.strategies.gaussian.covariance import shrunken_covariance, within_scales
-from mixedwood.strategies.gaussian.groups import group_means
-from mixedwood.strategies.gaussian.shares import class_shares
+from mixedwood.strategies.common.baseline import Baseline
+from mixedwood.strategies.common.covariance import shrunken_covariance, within_scales
+from mixedwood.strategies.common.probabilities import class_shares, linear_arrays
 
 WIDEST_DENSE = 500  # scikit-learn's LDA holds several features × features matrices
 FEWEST_CASES = 3  # of a class; with fewer, scikit-learn's LDA fails or does not shrink
@@ -16,7 +16,7 @@ LEAST_SHRINKAGE = 0.05
 
 
 def _low_rank_lda(values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
-    """For wide tables and tiny classes."""
+    """LDA that needs no features × features matrix, for wide tables and tiny classes."""
     means = group_means(values, labels, len(shares))
     residuals, freedom = values - means[labels], len(labels) - len(means)
     scales = within_scales(values, residuals, freedom)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.baseline import Baseline, class_weights, linear_arrays
+from mixedwood.strategies.common.baseline import Baseline, weights_for_shares
+from mixedwood.strategies.common.probabilities import linear_arrays
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,5 +20,5 @@ class Logistic(Baseline):
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
         from sklearn.linear_model import LogisticRegression
 
-        classifier = LogisticRegression(class_weight=class_weights(labels, shares), max_iter=1000)
+        classifier = LogisticRegression(class_weight=weights_for_shares(labels, shares), max_iter=1000)
         return linear_arrays(classifier.fit(values, labels))

@@ -1,20 +1,18 @@
 """`pooled_lda`: one shrinkage LDA on everyone's cases, each subject centred on their own."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort, count_classes
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.groups import count_classes, group_means
 from mixedwood.data.splits import Split
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.baseline import Scaling
+from mixedwood.strategies.base.costs import Work
 from mixedwood.strategies.base.method import Model
-from mixedwood.strategies.gaussian.covariance import LARGEST_MATRIX
-from mixedwood.strategies.gaussian.groups import group_means
-from mixedwood.strategies.gaussian.screening import screen
+from mixedwood.strategies.common.baseline import Scaling
+from mixedwood.strategies.common.screening import screen
 from mixedwood.strategies.lda import Lda
 
 
@@ -29,6 +27,8 @@ class PooledLda(Lda):
     references = ("ledoit2004", "pedregosa2011")
     version = 2
     needs_own_cases = False
+    borrows = True
+    work = Work(everyone=2)
 
     def _learn(self, cohort: Cohort, cases: np.ndarray, subject: int | None) -> Arrays:
         labels = cohort.labels[cases]
@@ -53,8 +53,3 @@ class PooledLda(Lda):
 
     def fit_newcomer(self, task: Task) -> Model:
         return Model(self._learn(task.cohort, task.cohort.cases(task.cohort.everyone), None))
-
-    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        cases, features = cohort.features.shape
-        fit = 5e-3 + cases * features * (1e-7 + 1e-10 * min(cases, features, LARGEST_MATRIX))
-        return Effort(seconds=1 + len(splits) * fit, bytes=1.2e8 + 100 * cases * features)

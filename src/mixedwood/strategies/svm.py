@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.baseline import Baseline, class_weights
+from mixedwood.strategies.common.baseline import Baseline, weights_for_shares
 
 # A broad kernel suits few cases better than the usual one, and a split has too few blocks to tune it.
 COST, BREADTH = 10, 10
@@ -40,7 +40,7 @@ class Svm(Baseline):
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
         from sklearn.svm import SVC
 
-        machine = SVC(C=COST, gamma=_gamma(values), class_weight=class_weights(labels, shares)).fit(values, labels)
+        machine = SVC(C=COST, gamma=_gamma(values), class_weight=weights_for_shares(labels, shares)).fit(values, labels)
         sign = -1 if len(shares) == 2 else 1  # with two classes, scikit-learn turns libsvm's signs round
         return {
             "vectors": machine.support_vectors_,
@@ -50,7 +50,7 @@ class Svm(Baseline):
         }
 
     def scores(self, arrays: Arrays, values: np.ndarray) -> np.ndarray:
-        """Those of scikit-learn's `decision_function`. So few cases cannot support Platt's probabilities."""
+        """The scores of scikit-learn's `decision_function`. So few cases cannot support Platt's probabilities."""
         classes = len(arrays["vector_counts"])
         wins, leads = np.zeros((2, len(values), classes))
         for first, second, margin in _margins(arrays, values):

@@ -1,4 +1,4 @@
-"""Cell files: one jackknife's results, and what produced them. docs/outputs.md gives the format."""
+"""Cell files: one cross-validation's results, and what produced them. docs/outputs.md gives the format."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -10,8 +10,8 @@ from mixedwood.errors import InputError
 from mixedwood.io.files import checksum
 
 FORMAT = 1
-FOREST_DATA = "forests"  # the name of the data set that all forest cells share
-FOREST_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
+STUDY_DATA = "study"  # the name of the data set that all cells share, but for those of feature selection
+METHOD_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
 ANALYSIS_PARTS = {"versions", "recipe", "place", "analysis"}
 SELECTION_PARTS = {"versions", "recipe", "place", "folds", "cases", "features"}
 
@@ -20,7 +20,7 @@ class DamagedCell(InputError):
     """The file is cut off, or is no cell at all."""
 
 
-class ForestCell(NamedTuple):
+class MethodCell(NamedTuple):
     """Numbers are text where they come from Snakemake's wildcards."""
 
     problem: str
@@ -34,7 +34,7 @@ class ForestCell(NamedTuple):
 
     @property
     def dataset(self) -> str:
-        return FOREST_DATA
+        return STUDY_DATA
 
     @property
     def place(self) -> dict[str, int]:
@@ -77,7 +77,7 @@ class AnalysisCell(NamedTuple):
 
     @property
     def dataset(self) -> str:
-        return FOREST_DATA
+        return STUDY_DATA
 
     @property
     def place(self) -> dict[str, int]:
@@ -87,7 +87,9 @@ class AnalysisCell(NamedTuple):
         return f"{results}/analyses/{self.analysis}/{self.problem}/{self.seed}/{self.restriction}.json"
 
 
-Cell = ForestCell | SelectionCell | AnalysisCell
+Cell = MethodCell | SelectionCell | AnalysisCell
+# Each kind of cell is made by the workflow's rule of this name. A profile may give each a partition of its own.
+RULES = {MethodCell: "cell", SelectionCell: "selection_cell", AnalysisCell: "analysis_cell"}
 
 
 def selection_dataset(name: str) -> str:
@@ -96,6 +98,10 @@ def selection_dataset(name: str) -> str:
 
 def cell_key(recipe: dict[str, Any], place: dict[str, int]) -> str:
     """Cells with the same key have the same numbers, whatever their problems and restrictions are called."""
+    if recipe.get("select_engine") == 1:
+        # Releases up to 0.4.0 stored this version by adding 1000 to the method's, and their cells keep their keys.
+        recipe = recipe | {"engine": recipe["engine"] + 1000}
+        del recipe["select_engine"]
     return checksum([recipe, place])
 
 
@@ -108,7 +114,7 @@ def cells_on_disk(results: Path, suffix: str) -> Iterator[tuple[Cell, Path]]:
     for path in results.glob(f"cells/*/*/*/*{suffix}"):
         problem, size, seed = path.parts[-4:-1]
         if _is_number(size) and _is_number(seed):
-            yield ForestCell(problem, int(size), int(seed), path.stem), path
+            yield MethodCell(problem, int(size), int(seed), path.stem), path
     for path in results.glob(f"selection/*/*/*{suffix}"):
         name, seed = path.parts[-3:-1]
         if _is_number(seed):
@@ -135,7 +141,7 @@ def read_cell(path: Path | str, skip: Collection[str] = ()) -> dict[str, Any]:
         raise DamagedCell(f"The cell {path} is cut off or damaged.") from error
     if version != FORMAT:
         raise InputError(f"The cell {path} has format {version}; this release reads {FORMAT}. Upgrade mixedwood.")
-    if not any(parts.keys() >= wanted for wanted in (FOREST_PARTS, SELECTION_PARTS, ANALYSIS_PARTS)):
+    if not any(parts.keys() >= wanted for wanted in (METHOD_PARTS, SELECTION_PARTS, ANALYSIS_PARTS)):
         raise DamagedCell(f"The cell {path} lacks some of its parts.")
     return content
 

@@ -23,14 +23,31 @@ from mixedwood.evaluation.analyses.calibration import Calibration
 from mixedwood.evaluation.analyses.importance import Importance
 from mixedwood.evaluation.analyses.permutation import Permutation
 from mixedwood.evaluation.metrics import METRICS
-from mixedwood.evaluation.splitters import SPLITTERS
+from mixedwood.evaluation.splitters import SPLITTERS, Splitter, make_splitter
 from mixedwood.features.settling import check_settings
-from mixedwood.io.settings import Recordings, SelectionTable, Table
-from mixedwood.parallel.settings import Dask
+from mixedwood.io.settings import Dask, Recordings, SelectionTable, Table
+from mixedwood.io.sidecar import sidecar_of
 from mixedwood.selection.options import Boosting, Protocol
 from mixedwood.strategies.base.method import Method
-from mixedwood.strategies.base.options import make_method
-from mixedwood.study.output_files import OWN_FIGURES
+from mixedwood.strategies.base.restrictions import make_method
+from mixedwood.study.output_files import (
+    DATA_SUMMARY,
+    LATEX_SUMMARY,
+    MARKDOWN_SUMMARY,
+    METHODS_PARAGRAPH,
+    OVERFIT_FIGURES,
+    OWN_FIGURES,
+    REFERENCES,
+    REPORT,
+    SEGMENTS_TABLE,
+    SPECTRA_FIGURE,
+    MethodTables,
+    SelectionFigures,
+    SelectionTables,
+    SubjectFigures,
+    figure_files,
+    table_file,
+)
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_SEEDS = 10_000
@@ -81,7 +98,12 @@ Restriction = Annotated[
     PlainValidator(make_method, json_schema_input_type=dict[str, Any]),
     PlainSerializer(lambda method: method.options()),
 ]
-HoldOut: Any = Literal[tuple(SPLITTERS)]
+SplitterName: Any = Literal[tuple(SPLITTERS)]
+HoldOut = Annotated[
+    Splitter,
+    PlainValidator(make_splitter, json_schema_input_type=SplitterName | dict[str, Any]),
+    PlainSerializer(lambda splitter: splitter.options()),
+]
 MetricName: Any = Literal[tuple(METRICS)]
 
 
@@ -141,20 +163,15 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _has_a_whole_grid(self) -> Self:
-        given = self.model_fields_set
-        keys_of_a_grid = {
-            "data",
-            "hold_out",
-            "metric",
-            "problems",
-            "forest_sizes",
-            "restrictions",
-            "figures",
-            "baseline",
+        given, methods = self.model_fields_set, self.restrictions.values()
+        keys_of_a_grid = {"data", "hold_out", "metric", "problems", "forest_sizes", "figures", "baseline"}
+        required = {
+            "restrictions": not self.selection or given & keys_of_a_grid or self.analyses,
+            "forest_sizes": any(method.uses_trees for method in methods),
+            "seeds": any(method.uses_seed for method in methods),
         }
-        has_grid = not self.selection or bool(given & keys_of_a_grid or self.analyses)
-        for key in ("forest_sizes", "seeds", "restrictions"):
-            if has_grid and key not in given:
+        for key, is_required in required.items():
+            if is_required and key not in given:
                 raise InputError(f"{key}: this key is required.")
         for name in self.figures:
             if name.casefold() in OWN_FIGURES | {analysis.name for analysis, _ in self.analyses}:
@@ -163,7 +180,7 @@ class Config(Section):
 
     @property
     def analyses(self) -> list[tuple[Analysis, list[int]]]:
-        """Those that are asked for, with the seeds of their cells."""
+        """The analyses that are asked for, with the seeds of their cells."""
         wanted: list[tuple[Analysis, list[int]]] = []
         if self.permutations:
             wanted.append((Permutation(seed=self.seeds[0]), Permutation.cells_for(self.permutations)))
@@ -221,3 +238,39 @@ def read_config(paths: Sequence[Path | str] = (), overrides: Mapping[str, object
     for layer in [*(_read_yaml(Path(path)) for path in paths), dict(overrides or {})]:
         content = overlay(content, layer)
     return validate(Config, content, ", ".join(map(str, paths)))
+
+
+def read_overrides(entries: Sequence[str]) -> dict[str, Any]:
+    """Read `--config key=value` as Snakemake does. A value is YAML whose scalars stay text for the keys to convert."""
+    overrides: Any = {}
+    for entry in entries:
+        key, equals, text = entry.partition("=")
+        if not equals or not re.fullmatch(r"[\w-]+", key):
+            raise InputError(f"--config: {entry!r} should read key=value, as in seeds=2 or 'data={{rate: 100}}'.")
+        try:
+            value = yaml.load(text, yaml.BaseLoader)
+        except yaml.YAMLError:
+            value = text
+        overrides = overlay(overrides, {key: value})
+    return overrides
+
+
+def data_summary_files(config: Config) -> list[Path]:
+    files = [DATA_SUMMARY]
+    if isinstance(config.data, Recordings):
+        files += [SEGMENTS_TABLE, sidecar_of(SEGMENTS_TABLE), *figure_files([SPECTRA_FIGURE])]
+    return [config.results / file for file in files]
+
+
+def result_files(config: Config, folder: Path | None = None) -> list[Path]:
+    files = [REPORT, METHODS_PARAGRAPH, REFERENCES]
+    if config.restrictions:
+        files += [*map(table_file, MethodTables._fields), MARKDOWN_SUMMARY, LATEX_SUMMARY]
+        files += figure_files([*config.figures, *OVERFIT_FIGURES, *SubjectFigures._fields])
+    for analysis, _ in config.analyses:
+        files.append(table_file(analysis.name))
+        if analysis.has_figure:
+            files += figure_files([analysis.name])
+    if config.selection:
+        files += [*map(table_file, SelectionTables._fields), *figure_files(SelectionFigures._fields)]
+    return [(folder or config.results) / file for file in files]

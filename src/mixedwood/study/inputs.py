@@ -16,7 +16,7 @@ from mixedwood.io.settings import Recordings, Table
 from mixedwood.io.sidecar import sidecar_of, with_sidecar
 from mixedwood.io.tables.counters import refuse_positions
 from mixedwood.simulate import simulate_cohort, simulate_selection
-from mixedwood.study.cells import FOREST_DATA, selection_dataset
+from mixedwood.study.cells import STUDY_DATA, selection_dataset
 from mixedwood.study.config import Config, Selection
 
 # pyarrow is slow to import, so the module that uses it is imported where needed.
@@ -34,13 +34,14 @@ def gather_inputs(config: Config, config_files: Sequence[Path] = ()) -> Inputs:
     """Read the tables. Recordings take long, and are left to `all_datasets`, so that jobs can read them first."""
     files, jobs, datasets = list(config_files), {}, {}
     if isinstance(config.data, Recordings):
-        jobs = recording_jobs(config.data, config.results)
+        with_epochs = any(method.reads_epochs for method in config.restrictions.values())
+        jobs = recording_jobs(config.data, config.results, with_epochs)
         files += [config.data.source, *(Path(file) for job in jobs.values() for file in job["files"])]
     elif isinstance(config.data, Table):
-        datasets[FOREST_DATA] = _read_table(config.data, config.named_classes)
+        datasets[STUDY_DATA] = _read_table(config.data, config.named_classes)
         files += [config.data.table, sidecar_of(config.data.table)]
     elif config.restrictions:
-        datasets[FOREST_DATA] = simulate_cohort()
+        datasets[STUDY_DATA] = simulate_cohort()
     for method in config.restrictions.values():
         files += method.input_files()
     for name, selection in config.selection.items():
@@ -51,11 +52,11 @@ def gather_inputs(config: Config, config_files: Sequence[Path] = ()) -> Inputs:
 
 
 def all_datasets(config: Config, inputs: Inputs) -> dict[str, Segments]:
-    if FOREST_DATA in inputs.datasets or not inputs.recording_jobs:
+    if STUDY_DATA in inputs.datasets or not inputs.recording_jobs:
         return inputs.datasets
     segments = read_recordings(inputs.recording_jobs, config.named_classes)
     extraction = json.dumps(extraction_settings(inputs.recording_jobs))
-    return {FOREST_DATA: replace(segments, extraction=extraction), **inputs.datasets}
+    return {STUDY_DATA: replace(segments, extraction=extraction), **inputs.datasets}
 
 
 def _read_table(data: Table, named_classes: set[str]) -> Segments:
@@ -65,7 +66,7 @@ def _read_table(data: Table, named_classes: set[str]) -> Segments:
 
 
 def read_selection_data(name: str, selection: Selection) -> Segments:
-    """Its `subjects` are the groups, if it has any."""
+    """Read and check a selection's table. The segments' `subjects` are its groups, if it has any."""
     if selection.table is None:
         return simulate_selection()
     from mixedwood.io.tables.reading import read_selection_table

@@ -2,17 +2,11 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from mixedwood.io.settings import Recordings
-from mixedwood.io.sidecar import sidecar_of
-
-if TYPE_CHECKING:
-    from mixedwood.study.config import Config
+from typing import Any, NamedTuple
 
 
 # Each field of these is a file of that name, which the report fills.
-class ForestTables(NamedTuple):
+class MethodTables(NamedTuple):
     subjects: Any
     summary: Any
     comparisons: Any
@@ -60,26 +54,5 @@ def figure_file(name: str, kind: str) -> Path:
     return Path(f"figures/{name}.{kind}")
 
 
-def _figure_files(names: Iterable[str]) -> list[Path]:
+def figure_files(names: Iterable[str]) -> list[Path]:
     return [figure_file(name, kind) for name in names for kind in FIGURE_FORMATS]
-
-
-def data_summary_files(config: "Config") -> list[Path]:
-    files = [DATA_SUMMARY]
-    if isinstance(config.data, Recordings):
-        files += [SEGMENTS_TABLE, sidecar_of(SEGMENTS_TABLE), *_figure_files([SPECTRA_FIGURE])]
-    return [config.results / file for file in files]
-
-
-def result_files(config: "Config", folder: Path | None = None) -> list[Path]:
-    files = [REPORT, METHODS_PARAGRAPH, REFERENCES]
-    if config.restrictions:
-        files += [*map(table_file, ForestTables._fields), MARKDOWN_SUMMARY, LATEX_SUMMARY]
-        files += _figure_files([*config.figures, *OVERFIT_FIGURES, *SubjectFigures._fields])
-    for analysis, _ in config.analyses:
-        files.append(table_file(analysis.name))
-        if analysis.has_figure:
-            files += _figure_files([analysis.name])
-    if config.selection:
-        files += [*map(table_file, SelectionTables._fields), *_figure_files(SelectionFigures._fields)]
-    return [(folder or config.results) / file for file in files]

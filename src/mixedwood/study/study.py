@@ -23,25 +23,25 @@ from mixedwood.evaluation.design import Design
 from mixedwood.io.files import checksum, is_one_of, write_text
 from mixedwood.io.segments_file import load_segments, save_segments
 from mixedwood.io.tables.counters import refuse_positions
-from mixedwood.parallel.effort import Effort
-from mixedwood.selection.costs import selection_effort
+from mixedwood.parallel.costs import Cost, Effort
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
+from mixedwood.selection.options import selection_effort
 from mixedwood.strategies.base.method import Method
 from mixedwood.study.cells import (
-    FOREST_DATA,
+    RULES,
+    STUDY_DATA,
     AnalysisCell,
     Cell,
-    ForestCell,
+    MethodCell,
     SelectionCell,
     cell_key,
     read_cell,
     selection_dataset,
 )
-from mixedwood.study.config import Config
-from mixedwood.study.costs import Cost
+from mixedwood.study.config import Config, data_summary_files, result_files
 from mixedwood.study.inputs import Inputs, all_datasets, gather_inputs
-from mixedwood.study.output_files import PARTIAL, data_summary_files, result_files
-from mixedwood.study.snapshot import Snapshot
+from mixedwood.study.jobs.snapshot import Snapshot
+from mixedwood.study.output_files import PARTIAL
 
 MAX_CELLS = 200_000
 
@@ -60,6 +60,8 @@ class Study:
         By problem, what is held out and by what it is judged.
     methods : dict
         By problem, the restrictions that can be run under its splitter. `notes` tells of any others.
+    analyses : dict
+        By name and problem.
     """
 
     def __init__(self, config: Config, inputs: Inputs | None = None) -> None:
@@ -73,7 +75,8 @@ class Study:
         self.selections: dict[str, Segments] = {}
         self.cells: list[Cell] = []
         self.notes: list[str] = []
-        self._analyses: dict[str, Analysis] = {}
+        self.forest_sizes = sorted(config.forest_sizes) or [0]  # as for any method that has no trees
+        self.analyses: dict[tuple[str, str], Analysis] = {}
         self._efforts: dict[str, Effort] = {}
         if config.restrictions:
             self._add_restrictions()
@@ -81,16 +84,16 @@ class Study:
             self._add_selection(name)
         self._check_outputs()
 
-    def _add_recipe(self, cell: Cell, version: int, **settings: Any) -> None:
+    def _add_recipe(self, cell: Cell, **settings: Any) -> None:
         segments = self.datasets[cell.dataset]
-        recipe = {"engine": version, "data": segments.digest, "simulated": segments.simulated, **settings}
+        recipe = {"data": segments.digest, "simulated": segments.simulated, **settings}
         self.recipes[cell.recipe] = json.loads(json.dumps(recipe))  # as it will read back from a cell
 
     def _add_restrictions(self) -> None:
         config = self.config
-        self.segments = self.datasets[FOREST_DATA]
+        self.segments = self.datasets[STUDY_DATA]
         self.problems = config.problems or {"all": self.segments.classes}
-        axes: list[list] = [list(self.problems), sorted(config.forest_sizes), config.seeds, list(config.restrictions)]
+        axes: list[list] = [list(self.problems), self.forest_sizes, config.seeds, list(config.restrictions)]
         analysis_seeds = sum(len(seeds) for _, seeds in config.analyses)
         count = prod(map(len, axes)) + analysis_seeds * len(self.problems) * len(config.restrictions)
         if count > MAX_CELLS:
@@ -98,11 +101,11 @@ class Study:
         self._check_restrictions()
         for problem in self.problems:
             self._design(problem)
-        places = (ForestCell(*place) for place in product(*axes))
+        places = (MethodCell(*place) for place in product(*axes))
         self.grid = [place for place in places if place.restriction in self.methods[place.problem]]
         self.cells += dict.fromkeys(map(self.cell_for, self.grid))
         for problem, name in product(self.problems, config.restrictions):
-            self._add_method_recipe(ForestCell(problem, 0, 0, name))
+            self._add_method_recipe(MethodCell(problem, 0, 0, name))
         for analysis, seeds in config.analyses:
             self._add_analysis(analysis, seeds)
 
@@ -122,27 +125,28 @@ class Study:
         ):
             self.notes.append(note)
 
-    def _add_method_recipe(self, cell: ForestCell | AnalysisCell, **further: Any) -> None:
+    def _add_method_recipe(self, cell: MethodCell | AnalysisCell, **further: Any) -> None:
         method = self.config.restrictions[cell.restriction]
         settings = {
             "classes": self.problems[cell.problem],
             **self.designs[cell.problem].settings,
             "restriction": method.options(),
         }
-        self._add_recipe(cell, method.version, **settings, **further)
+        if method.reads_epochs and self.segments.views.epochs:
+            settings["epochs"] = self.segments.views.epochs.checksum
+        self._add_recipe(cell, **method.versions(), **settings, **further)
 
     def _add_analysis(self, analysis: Analysis, seeds: list[int]) -> None:
-        self._analyses[analysis.name] = analysis
         for problem, design in self.designs.items():
-            with naming(analysis.name):
-                analysis.check(design.cohort, design.splitter)
-            settings = asdict(replace(analysis, metric=design.metric.name))
-            about = {"name": analysis.name, "version": analysis.version, "settings": settings}
+            self.analyses[analysis.name, problem] = analysis = replace(analysis, metric=design.metric.name)
+            about = {"name": analysis.name, "version": analysis.version, "settings": asdict(analysis)}
             methods = self.config.restrictions if analysis.gives_own_cases else self.methods[problem]
             for name, method in methods.items():
+                with naming(analysis.name):
+                    analysis.check(design.cohort, method, design.splitter)
                 cells = [AnalysisCell(analysis.name, problem, seed, name) for seed in seeds]
                 self.cells += cells
-                size = analysis.forest_size(self.config.forest_sizes) if method.uses_trees else 0
+                size = analysis.forest_size(self.forest_sizes) if method.uses_trees else 0
                 self._add_method_recipe(cells[0], analysis=about, forest_size=size)
 
     def baseline(self, problem: str) -> str:
@@ -150,7 +154,7 @@ class Study:
         methods = self.methods[problem]
         return self.config.baseline or max(methods, key=lambda name: methods[name].is_baseline)
 
-    def cell_for(self, place: ForestCell) -> ForestCell:
+    def cell_for(self, place: MethodCell) -> MethodCell:
         """The cell that gives this place of the grid its numbers. A size or seed that does not matter is 0."""
         method = self.config.restrictions[place.restriction]
         if not method.uses_trees:
@@ -169,7 +173,9 @@ class Study:
         for name, method in self.config.restrictions.items():
             method.check(subjects, f"restrictions.{name}")
             with naming(f"restrictions.{name}"):
-                method.check_features(self.segments.feature_names.tolist())
+                self.segments.views.require(method.views)
+            for view in set(method.dropped_views) & set(self.segments.views.sizes):
+                self.notes.append(f"With `select`, {name} sees the kept features alone, and so does without {view}.")
         if self.config.baseline:
             check_known("restriction", [self.config.baseline], self.config.restrictions, "baseline")
         for name, figure in self.config.figures.items():
@@ -184,7 +190,7 @@ class Study:
             cells = [SelectionCell(name, seed, protocol) for seed in selection.seeds or self.config.seeds]
             self.cells += cells
             settings = {"protocol": protocol, "boosting": boosting, "max_folds": selection.max_folds}
-            self._add_recipe(cells[0], SELECTION_VERSION, **settings)
+            self._add_recipe(cells[0], engine=SELECTION_VERSION, **settings)
 
     def reads(self, path: Path) -> bool:
         return is_one_of(path, self.inputs.files)
@@ -206,7 +212,10 @@ class Study:
         method = self.config.restrictions[cell.restriction]
         with naming(f"restrictions.{cell.restriction}"):
             if isinstance(cell, AnalysisCell):
-                return self._analyses[cell.analysis].effort(cohort, method, design.splitter) + writing_the_cell
+                return (
+                    self.analyses[cell.analysis, cell.problem].effort(cohort, method, design.splitter)
+                    + writing_the_cell
+                )
             return effort_of(method, cohort, splits) + writing_the_cell
 
     def effort(self, cell: Cell) -> Effort:
@@ -227,7 +236,7 @@ class Study:
     def read(self, cell: Cell, path: Path, skip: Collection[str] = ()) -> dict[str, Any]:
         """The cell's file, if it was made from today's data and config."""
         content = read_cell(path, skip)
-        if (content["recipe"], content["place"]) != (self.recipes[cell.recipe], cell.place):
+        if cell_key(content["recipe"], content["place"]) != self.key(cell):
             raise InputError(f"The cell {path} has been replaced by one from other data or settings. Run again.")
         return content
 
@@ -247,11 +256,11 @@ class Study:
         return checksum([__version__, json.dumps(self.settings), self.recipes, data])
 
     def save(self, snapshot: Snapshot) -> None:
-        """All but the config, which a run saves before it has read its recordings."""
+        """Save what jobs need. The config is there already, since a run saves it before it reads its recordings."""
         for name, segments in self.datasets.items():
             save_segments(segments, snapshot.segments_file(name))
-        for name, recipe in self.recipes.items():
-            write_text(snapshot.recipe_file(name), json.dumps(recipe))
+        for name, rule in {cell.recipe: RULES[type(cell)] for cell in self.cells}.items():
+            write_text(snapshot.recipe_file(name), json.dumps({"rule": rule, "recipe": self.recipes[name]}))
         inputs = {
             "files": list(map(str, self.inputs.files)),
             "recording_jobs": self.inputs.recording_jobs,

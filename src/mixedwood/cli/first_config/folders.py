@@ -8,7 +8,7 @@ from os.path import commonprefix
 from pathlib import Path
 
 from mixedwood.cli.first_config.draft import Draft
-from mixedwood.cli.first_config.recordings import Look, draft_recordings, look_at, settings_of
+from mixedwood.cli.first_config.recordings import Inspection, draft_recordings, inspect_recording, settings_of
 from mixedwood.errors import InputError
 from mixedwood.io.recordings.formats import is_recording
 from mixedwood.io.recordings.manifest import Part, Recording
@@ -21,7 +21,7 @@ FILLER = re.compile(r"[\W_]*(raw|eeg)$|^[\W_]+|[\W_]+$", re.IGNORECASE)
 
 
 def _find_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Those named like recordings, and those named like events."""
+    """The folder's files that are named like recordings, and those that are named like events."""
     recordings, events = [], []
     for path in sorted(folder.rglob("*")):
         parts = path.relative_to(folder).parts
@@ -37,7 +37,7 @@ def _find_files(folder: Path) -> tuple[list[Path], list[Path]]:
 
 
 def _subject_and_rest(name: Path) -> tuple[str, str]:
-    """From a path within the folder: s01_rest.edf and s01/rest.edf both give s01 and rest."""
+    """Split a path within the folder: s01_rest.edf and s01/rest.edf both give s01 and rest."""
     text = name.with_name(Path(name.name.removesuffix(".gz")).stem).as_posix()
     found = SUBJECT.search(text) or FIRST_WORD.search(text)
     if not found:
@@ -57,7 +57,7 @@ def _events_of(file: Path, files: list[Path], event_files: list[Path]) -> Path |
     return None
 
 
-def _open_all(draft: Draft, folder: Path) -> list[tuple[Recording, Look]]:
+def _open_all(draft: Draft, folder: Path) -> list[tuple[Recording, Inspection]]:
     data = settings_of(draft, recordings=MANIFEST)
     files, event_files = _find_files(folder)
     opened, faults = [], []
@@ -65,7 +65,7 @@ def _open_all(draft: Draft, folder: Path) -> list[tuple[Recording, Look]]:
         subject, _ = _subject_and_rest(file.relative_to(folder))
         recording = Recording(file=file, subject=subject, parts=[Part(hypnogram=_events_of(file, files, event_files))])
         try:
-            opened.append((recording, look_at(recording, data)))
+            opened.append((recording, inspect_recording(recording, data)))
         except InputError as error:
             faults.append(f"Left out: {error}")
     if not opened:
@@ -95,10 +95,12 @@ def _manifest_text(recordings: list[Recording], folder: Path) -> str:
 def draft_folder(draft: Draft, folder: Path) -> None:
     opened = _open_all(draft, folder)
     rests = {one.file: _subject_and_rest(one.file.relative_to(folder))[1] for one, _ in opened}
-    kinds_of_event = max(len({event.name for event in look.events}) for _, look in opened)
+    kinds_of_event = max(len({event.name for event in inspection.events}) for _, inspection in opened)
     if kinds_of_event > 1:
-        draft.findings += [f"Left out, having no events: {one.file}." for one, look in opened if not look.events]
-        opened = [(one, look) for one, look in opened if look.events]
+        draft.findings += [
+            f"Left out, having no events: {one.file}." for one, inspection in opened if not inspection.events
+        ]
+        opened = [(one, inspection) for one, inspection in opened if inspection.events]
         blocks = {(one.subject, rests[one.file]) for one, _ in opened}
         if min(Counter(subject for subject, _ in blocks).values()) > 1:
             for one, _ in opened:
@@ -114,11 +116,11 @@ def draft_folder(draft: Draft, folder: Path) -> None:
                 one.parts = [Part(state=rests[one.file] or "unknown")]
         if len({one.parts[0].state for one, _ in opened}) == 1:
             draft.findings.append(f"Neither events nor names tell the states apart. Fill them in, in {MANIFEST}.")
-        opened = [(one, look._replace(events=[])) for one, look in opened]
+        opened = [(one, inspection._replace(events=[])) for one, inspection in opened]
         guessed = "subject and state"
 
-    recordings, looks = [one for one, _ in opened], [look for _, look in opened]
+    recordings, inspections = [one for one, _ in opened], [inspection for _, inspection in opened]
     draft.files[MANIFEST] = _manifest_text(recordings, folder)
     draft.guess("recordings", MANIFEST, f"Each file's {guessed} are guessed from its name. Check them there.")
     draft.data["folder"] = draft.path(folder)
-    draft_recordings(draft, recordings, looks)
+    draft_recordings(draft, recordings, inspections)

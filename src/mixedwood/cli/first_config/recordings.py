@@ -26,7 +26,7 @@ SHORTEST_WINDOW, LONGEST_WINDOW = 0.5, 4
 SLEEP_EPOCH = 30
 
 
-class Look(NamedTuple):
+class Inspection(NamedTuple):
     """What was seen of one recording."""
 
     channels: list[Channel]
@@ -38,7 +38,7 @@ def settings_of(draft: Draft, **source: object) -> Recordings:
     return validate(Recordings, source | draft.file_options)
 
 
-def look_at(recording: Recording, data: Recordings) -> Look:
+def inspect_recording(recording: Recording, data: Recordings) -> Inspection:
     with open_signals(recording.file, [], data) as signals:
         channels, lacks_unit = signals.reader.channels, False
         first_eeg = [at for at, channel in enumerate(channels) if channel.is_eeg][:1]
@@ -48,13 +48,13 @@ def look_at(recording: Recording, data: Recordings) -> Look:
                     signals.reader.microvolts(first_eeg, 0, 1)
         except UnstatedUnit:
             lacks_unit = True
-        return Look(channels, score(recording, signals, data).wanted, lacks_unit)
+        return Inspection(channels, score(recording, signals, data).wanted, lacks_unit)
 
 
-def _guess_segments(draft: Draft, looks: Sequence[Look]) -> None:
+def _guess_segments(draft: Draft, inspections: Sequence[Inspection]) -> None:
     durations = defaultdict(list)
-    for look in looks:
-        for event in look.events:
+    for inspection in inspections:
+        for event in inspection.events:
             durations[event.name].append(event.duration)
     counts = [f"{name!r} ({len(each)} of {np.median(each):.3g} s)" for name, each in sorted(durations.items())]
     draft.findings.append(f"Events: {', '.join(counts[:60])}{' and more' * (len(counts) > 60)}.")
@@ -69,9 +69,11 @@ def _guess_segments(draft: Draft, looks: Sequence[Look]) -> None:
             draft.guess("segment_seconds", math.floor(shortest), "So that the shortest state holds a segment.")
     else:
         # A marker that comes once in a recording is its start or its end, unless there are no others.
-        repeated = [name for name, each in durations.items() if len(each) > len(looks)]
+        repeated = [name for name, each in durations.items() if len(each) > len(inspections)]
         states = sorted(repeated if len(repeated) > 1 else durations)
-        onsets = [sorted({event.onset for event in look.events if event.name in states}) for look in looks]
+        onsets = [
+            sorted({event.onset for event in inspection.events if event.name in states}) for inspection in inspections
+        ]
         pauses = np.concatenate([np.diff(each) for each in onsets])
         length = np.clip(np.median(pauses), SHORTEST_WINDOW, LONGEST_WINDOW) if len(pauses) else LONGEST_WINDOW
         comment = "The events are markers, so each gives one segment. Set the seconds after it that a trial lasts."
@@ -80,10 +82,12 @@ def _guess_segments(draft: Draft, looks: Sequence[Look]) -> None:
     draft.guess("states", {name: name for name in states}, comment)
 
 
-def draft_recordings(draft: Draft, recordings: Sequence[Recording], looks: Sequence[Look]) -> None:
+def draft_recordings(draft: Draft, recordings: Sequence[Recording], inspections: Sequence[Inspection]) -> None:
     subjects = sorted({recording.subject for recording in recordings})
-    eeg, notes = shared_eeg(recordings, [look.channels for look in looks], [])
-    rates = sorted({round(channel.rate, 3) for look in looks for channel in look.channels if channel.is_eeg})
+    eeg, notes = shared_eeg(recordings, [inspection.channels for inspection in inspections], [])
+    rates = sorted(
+        {round(channel.rate, 3) for inspection in inspections for channel in inspection.channels if channel.is_eeg}
+    )
     draft.findings += [
         f"{len(recordings)} recordings of {len(subjects)} subjects: {listing(subjects)}.",
         f"{len(eeg)} EEG channels: {listing(eeg, 300)}.",
@@ -91,17 +95,17 @@ def draft_recordings(draft: Draft, recordings: Sequence[Recording], looks: Seque
         f"Rates: {', '.join(f'{rate:g}' for rate in rates)} Hz.",
     ]
     draft.data |= {"channels": ALL, **draft.file_options}
-    if any(look.lacks_unit for look in looks):
+    if any(inspection.lacks_unit for inspection in inspections):
         draft.guess("unit", "uV", "Some files state no unit. Check that this is theirs.")
-    if any(look.events for look in looks):
-        _guess_segments(draft, looks)
+    if any(inspection.events for inspection in inspections):
+        _guess_segments(draft, inspections)
     states = sorted({part.state for recording in recordings for part in recording.parts if part.state})
     if states:
         draft.findings.append(f"States of whole recordings: {listing(states)}.")
     states_of: dict[str, set[str]] = defaultdict(set)
-    for recording, look in zip(recordings, looks, strict=True):
+    for recording, inspection in zip(recordings, inspections, strict=True):
         states_of[recording.subject] |= {part.state for part in recording.parts if part.state} or {
-            event.name for event in look.events
+            event.name for event in inspection.events
         }
     if len(subjects) > 1 and all(len(own) == 1 for own in states_of.values()):
         draft.has_own_cases = False
@@ -113,7 +117,7 @@ def draft_manifest(draft: Draft, manifest: Path) -> None:
     data = settings_of(draft, recordings=manifest)
     recordings = read_manifest(data)
     draft.data["recordings"] = draft.path(manifest)
-    draft_recordings(draft, recordings, [look_at(recording, data) for recording in recordings])
+    draft_recordings(draft, recordings, [inspect_recording(recording, data) for recording in recordings])
 
 
 def draft_bids(draft: Draft, root: Path) -> None:
@@ -124,13 +128,13 @@ def draft_bids(draft: Draft, root: Path) -> None:
     for task, _ in tasks.most_common():
         data = settings_of(draft, bids=root, task=task)
         recordings = read_bids(data)
-        looks = [look_at(recording, data) for recording in recordings]
-        if len(tasks) == 1 or len({event.name for look in looks for event in look.events}) > 1:
+        inspections = [inspect_recording(recording, data) for recording in recordings]
+        if len(tasks) == 1 or len({event.name for inspection in inspections for event in inspection.events}) > 1:
             draft.data["task"] = task
             break
     else:
         draft.guess("label", "task", "No task has several kinds of event, so each task is a state.")
         data = settings_of(draft, bids=root, label="task")
         recordings = read_bids(data)
-        looks = [look_at(recording, data) for recording in recordings]
-    draft_recordings(draft, recordings, looks)
+        inspections = [inspect_recording(recording, data) for recording in recordings]
+    draft_recordings(draft, recordings, inspections)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from mixedwood.data.cohort import Cohort
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 from mixedwood.registry import Registry
 from mixedwood.strategies.base.method import Method
 
@@ -34,8 +34,8 @@ class Analysis(ABC):
         """The one of the study's that it runs at."""
         return max(sizes)
 
-    def check(self, cohort: Cohort, splitter: Splitter) -> None:  # noqa: B027
-        """Raise an InputError if it cannot be done on this data."""
+    def check(self, cohort: Cohort, method: Method, splitter: Splitter) -> None:  # noqa: B027
+        """Raise an InputError if it cannot be done on this data, with this method."""
 
     @abstractmethod
     def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:

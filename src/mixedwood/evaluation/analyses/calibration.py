@@ -7,19 +7,54 @@ from typing import Any
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.splits import Split, predicted_cases, predicted_part
 from mixedwood.errors import InputError
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.cross_validation import Outcome, cross_validate, effort_of
 from mixedwood.evaluation.metrics import METRICS, HeldOut
 from mixedwood.evaluation.splitters import Splitter, within_subjects
-from mixedwood.evaluation.splitters.calibration import FewLabels
+from mixedwood.evaluation.splitters.subject import BySubject
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
+from mixedwood.kernel.draws import generator
+from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.method import Method
 
 
-def _rows_of(outcome: Outcome, rows: np.ndarray) -> HeldOut:
+@dataclass(frozen=True)
+class FewLabels(Splitter):
+    """Each of `base`'s folds, with this many training cases of each class, or as many as all the subject's folds have.
+
+    The draws depend on the seed and the fold, never on the method, and a smaller one is part of a larger.
+    """
+
+    base: Splitter
+    cases_per_class: int
+    seed: int
+
+    def _thin_out(self, cohort: Cohort, fold: Split, counts: np.ndarray) -> Split:
+        labels = cohort.labels[cohort.span(fold.subject)]
+        rng = generator(self.seed, "calibration", cohort.subjects[fold.subject], *fold.name)
+        candidates = rng.permutation(np.delete(np.arange(len(labels)), fold.unseen))
+        is_withheld = np.ones(len(labels), bool)
+        is_withheld[fold.held_out] = False
+        for label, count in enumerate(counts):
+            is_withheld[candidates[labels[candidates] == label][:count]] = False
+        return fold._replace(withheld=np.flatnonzero(is_withheld), name=(*fold.name, str(self.cases_per_class)))
+
+    def splits(self, cohort: Cohort) -> list[Split]:
+        if self.cases_per_class == 0:  # all of a subject's folds would have the same model
+            return BySubject().splits(cohort)
+        folds = self.base.folds(cohort)
+        # A subject's folds all get the same counts, which then say nothing of what each holds out.
+        counts = np.full(cohort.class_counts.shape, self.cases_per_class)
+        for fold in folds:
+            counts[fold.subject] = np.minimum(counts[fold.subject], fold.training_counts(cohort))
+        return [self._thin_out(cohort, fold, counts[fold.subject]) for fold in folds]
+
+
+def _predictions_of(outcome: Outcome, rows: np.ndarray, cases: np.ndarray) -> HeldOut:
+    """The predictions of these cases among the marked rows, which may predict further ones."""
+    rows = np.flatnonzero(rows)[np.searchsorted(outcome.case[rows], cases)]
     return HeldOut(
         outcome.fold[rows], outcome.predicted[None, rows], outcome.votes[None, rows], outcome.inner_errors[None, rows]
     )
@@ -37,7 +72,7 @@ class Calibration(Analysis):
     cases_per_class: Sequence[int]
 
     def _splits(self, cohort: Cohort, method: Method, splitter: Splitter, seed: int) -> dict[str, list[Split]]:
-        """By the number of cases of each class. The baseline is also given "all", for the others to be set against."""
+        """The splits for each number of cases a class. The baseline also gets "all", as the curve's reference."""
         base = splitter if splitter.leaves_own_cases else within_subjects(cohort)
         can_do_without = not method.needs_own_cases and len(cohort.subjects) > 1
         counts = [count for count in self.cases_per_class if count or can_do_without]
@@ -46,7 +81,7 @@ class Calibration(Analysis):
             splits["all"] = base.folds(cohort)
         return splits
 
-    def check(self, cohort: Cohort, splitter: Splitter) -> None:
+    def check(self, cohort: Cohort, method: Method, splitter: Splitter) -> None:
         if cohort.is_between_subjects:
             raise InputError(
                 "the class goes with the person here, so one label of theirs would give it away. Leave it out."
@@ -55,14 +90,15 @@ class Calibration(Analysis):
             within_subjects(cohort).check(cohort)
 
     def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
-        cohort = task.cohort
-        by_count = self._splits(cohort, method, splitter, task.seed)
+        by_count = self._splits(task.cohort, method, splitter, task.seed)
         splits = [split for some in by_count.values() for split in some]
-        held_out = []
+        # Every point of the curve is scored on the cases that the study's own errors are of.
+        usual = splitter.splits(task.cohort)
+        cases, cohort, held_out = predicted_cases(task.cohort, usual), predicted_part(task.cohort, usual), []
         if splits:
             outcome = cross_validate(task, method, splits)
-            point_of_split = np.repeat(np.arange(len(by_count)), [len(some) for some in by_count.values()])
-            held_out = [_rows_of(outcome, point_of_split[outcome.fold] == point) for point in range(len(by_count))]
+            point_of_row = np.repeat(np.arange(len(by_count)), [len(some) for some in by_count.values()])[outcome.fold]
+            held_out = [_predictions_of(outcome, point_of_row == point, cases) for point in range(len(by_count))]
         metric = METRICS[self.metric]
         scores = [metric.scores(cohort, one).mean() for one in held_out]
         wrong = [one.predicted[0] != cohort.labels for one in held_out]

@@ -12,13 +12,14 @@ import numpy as np
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.feature_names import Feature
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.cross_validation import MODELS_AT_ONCE, effort_of, fit_splits
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.method import Method
 
 REPEATS = 5
@@ -57,7 +58,7 @@ def feature_groups(names: Sequence[str]) -> list[FeatureGroup]:
 def _losses(votes: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """(2, rows): the Brier score, and the error, less what they would be against labels that are unrelated.
 
-    `truth`, (rows, classes), is 1 for the true class, less each class's share. Spoilt features may make a model more
+    `truth`, (rows, classes), is 1 for the true class, less each class's share. Exchanged features may make a model more
     or less sure whether or not they tell of the class, and this takes that part out. Tied classes share the blame.
     """
     is_leading = votes == votes.max(axis=1, keepdims=True)
@@ -76,7 +77,7 @@ def _substitutes(task: Task, fold: Split, count: int) -> np.ndarray:
     """(count, features). They are never training cases, which a forest knows by heart."""
     cohort, held_out = task.cohort, fold.held_out_cases(task.cohort)
     if np.ptp(cohort.labels[held_out]) == 0:
-        # Cases of the same class would spoil nothing, as where a patient is held out. A middling value says nothing.
+        # Cases of the same class would change nothing, as where a patient is held out. A middling value says nothing.
         lenders = [fold.subject] if fold.has_own_cases(cohort) else cohort.everyone
         others = np.setdiff1d(cohort.cases(lenders), fold.unseen_cases(cohort))
         return np.tile(np.median(cohort.features[others], axis=0), (count, 1))
@@ -86,9 +87,9 @@ def _substitutes(task: Task, fold: Split, count: int) -> np.ndarray:
 
 
 def _summed_losses(
-    task: Task, votes_on: Callable[[np.ndarray], np.ndarray], fold: Split, groups: list[FeatureGroup]
+    task: Task, votes_on: Callable[[Views], np.ndarray], fold: Split, groups: list[FeatureGroup]
 ) -> np.ndarray:
-    """(2, groups): the two losses on the fold's held-out cases, with each group spoilt in turn."""
+    """(2, groups): the two losses on the fold's held-out cases, with each group exchanged in turn."""
     cohort = task.cohort
     cases = np.tile(fold.held_out_cases(cohort), REPEATS)
     features, substitutes = cohort.features[cases], _substitutes(task, fold, len(cases))
@@ -97,10 +98,12 @@ def _summed_losses(
     sums, step = [], max(1, VALUES_AT_ONCE // features.size)
     for first in range(0, len(groups), step):
         some = groups[first : first + step]
-        spoilt = np.tile(features, (len(some), 1, 1))
-        for rows, group in zip(spoilt, some, strict=True):
+        exchanged = np.tile(features, (len(some), 1, 1))
+        for rows, group in zip(exchanged, some, strict=True):
             rows[:, group.columns] = substitutes[:, group.columns]
-        losses = _losses(votes_on(spoilt.reshape(-1, features.shape[1])), np.tile(truth, (len(some), 1)))
+        # The covariances are kept among the features, and so are exchanged with them.
+        votes = votes_on(Views(exchanged.reshape(-1, features.shape[1]), cohort.views.matrix_columns))
+        losses = _losses(votes, np.tile(truth, (len(some), 1)))
         sums.append(losses.reshape(2, len(some), -1) @ cohort.case_weights[cases])
     return np.hstack(sums) / REPEATS
 
@@ -118,19 +121,21 @@ class Importance(Analysis):
     def forest_size(self, sizes: Sequence[int]) -> int:
         return min(max(sizes), MOST_TREES)
 
-    def check(self, cohort: Cohort, splitter: Splitter) -> None:
+    def check(self, cohort: Cohort, method: Method, splitter: Splitter) -> None:
+        if "epochs" in method.views_read(cohort.views):
+            raise InputError("it exchanges features, and so cannot judge a method that reads epochs. Leave one out.")
         feature_groups(cohort.feature_names)
 
     def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
         cohort = task.cohort
         groups, folds = feature_groups(cohort.feature_names), splitter.folds(cohort)
-        with_none_spoilt = [FeatureGroup("", "", []), *groups]
+        with_none_exchanged = [FeatureGroup("", "", []), *groups]
         weights = np.zeros(len(cohort.subjects))
-        losses = np.zeros((2, len(with_none_spoilt), len(cohort.subjects)))
+        losses = np.zeros((2, len(with_none_exchanged), len(cohort.subjects)))
         for fold, model in fit_splits(task, method, folds):
             weights[fold.subject] += cohort.case_weights[fold.held_out_cases(cohort)].sum()
             votes_on = partial(method.votes_of, model, workers=task.workers)
-            losses[:, :, fold.subject] += _summed_losses(task, votes_on, fold, with_none_spoilt)
+            losses[:, :, fold.subject] += _summed_losses(task, votes_on, fold, with_none_exchanged)
         rises = losses[:, 1:] - losses[:, :1]
         return {
             "channel": [group.channel for group in groups],
@@ -150,4 +155,4 @@ class Importance(Analysis):
             voting += Effort(
                 seconds_per_tree=2e-8 * rows, bytes_per_tree=8 * len(cohort.labels) * min(len(folds), MODELS_AT_ONCE)
             )
-        return fitting + fitting + voting
+        return fitting.repeated(2) + voting

@@ -1,12 +1,14 @@
 """Is it above chance? The whole method is run again on shuffled labels."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import predicted_part
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.cross_validation import cross_validate, effort_of
 from mixedwood.evaluation.metrics import METRICS, HeldOut
@@ -14,23 +16,15 @@ from mixedwood.evaluation.shuffles import Shuffler
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.method import Method
 
 SHUFFLES_A_CELL = 20
 
 
-def _errors(task: Task, method: Method, splitter: Splitter, metric: str) -> np.ndarray:
-    """(3, 1 + subjects): the plain error, the balanced one and that by the metric, of the cohort and each subject."""
-    # Folds follow the labels, so they too are made anew.
-    held_out = HeldOut.of([cross_validate(task, method, splitter.splits(task.cohort))])
-    names = ["error", "balanced_error", metric]
-    return np.array([METRICS[name].scores(task.cohort, held_out).mean().with_cohort() for name in names])
-
-
 @dataclass(frozen=True, kw_only=True)
 class Permutation(Analysis):
-    """A cell's seed numbers its shuffles. Cell 0 has the real labels, and every run has the forests' `seed`."""
+    """A cell's own seed draws its shuffles. The method always has this `seed`, as in the cell with the real labels."""
 
     name = "permutation"
     explanation = (
@@ -43,27 +37,36 @@ class Permutation(Analysis):
 
     @staticmethod
     def cells_for(shuffles: int) -> list[int]:
-        return list(range(1 + math.ceil(shuffles / SHUFFLES_A_CELL)))
+        return list(range(1, 1 + math.ceil(shuffles / SHUFFLES_A_CELL)))
 
-    def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
-        cohort = task.cohort
-        labellings = [cohort.labels]
-        if task.seed:
-            shuffler, rng = Shuffler(cohort), generator(task.seed, "shuffles")
-            labellings = [shuffler.draw(rng) for _ in range(SHUFFLES_A_CELL)]
-        tasks = (
-            Task(replace(cohort, labels=labels), task.forest_size, self.seed, task.workers) for labels in labellings
-        )
-        errors = np.array([_errors(one, method, splitter, self.metric) for one in tasks]).round(10)
-        plain, balanced, scores = errors.swapaxes(0, 1)
+    def results_of(self, subjects: list[str], runs: Iterable[tuple[Cohort, HeldOut]]) -> dict[str, Any]:
+        """The errors of the cohort and of each of these subjects, from each labelling's predicted cases."""
+        metrics, errors = [METRICS[name] for name in ("error", "balanced_error", self.metric)], []
+        for cohort, held_out in runs:
+            # Under a shuffle, a splitter may predict nothing of some subject, who then gets a NaN from the end.
+            places = [0, *(1 + cohort.subjects.index(name) if name in cohort.subjects else -1 for name in subjects)]
+            by_metric = [metric.scores(cohort, held_out).mean().with_cohort() for metric in metrics]
+            errors.append([np.append(one, np.nan)[places] for one in by_metric])
+        # JSON has no NaN, and a masked value becomes its null.
+        plain, balanced, scores = np.ma.masked_invalid(np.round(errors, 10)).swapaxes(0, 1)
         return {
-            "subjects": cohort.subjects,
+            "subjects": subjects,
             "error": plain.tolist(),
             "balanced_accuracy": (1 - balanced).round(10).tolist(),
-            "score": np.ma.masked_invalid(scores).tolist(),  # JSON has no NaN
+            "score": scores.tolist(),
         }
 
+    def _shuffled_runs(self, task: Task, method: Method, splitter: Splitter) -> Iterator[tuple[Cohort, HeldOut]]:
+        shuffler, rng = Shuffler(task.cohort), generator(task.seed, "shuffles")
+        for _ in range(SHUFFLES_A_CELL):
+            cohort = replace(task.cohort, labels=shuffler.draw(rng))
+            splits = splitter.splits(cohort)  # folds follow the labels, so they too are made anew
+            outcome = cross_validate(Task(cohort, task.forest_size, self.seed, task.workers), method, splits)
+            yield predicted_part(cohort, splits), HeldOut.of([outcome])
+
+    def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:
+        subjects = predicted_part(task.cohort, splitter.splits(task.cohort)).subjects
+        return self.results_of(subjects, self._shuffled_runs(task, method, splitter))
+
     def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
-        starting, once = method.effort(cohort, []).seconds, effort_of(method, cohort, splitter.splits(cohort))
-        seconds = starting + SHUFFLES_A_CELL * (once.seconds - starting)
-        return replace(once, seconds=seconds, seconds_per_tree=SHUFFLES_A_CELL * once.seconds_per_tree)
+        return effort_of(method, cohort, splitter.splits(cohort)).repeated(SHUFFLES_A_CELL)

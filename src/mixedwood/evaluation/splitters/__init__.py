@@ -1,7 +1,9 @@
 """The ways to hold cases out, one to a module."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,24 +16,31 @@ from mixedwood.strategies.base.method import Method
 SPLITTERS: Registry[type["Splitter"]] = Registry(__name__)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Splitter(ABC):
-    """Turns a cohort into splits. A subclass with a `name` is a config's `hold_out`.
+    """Turns a cohort into splits. A subclass with a `name` is a config's `hold_out`, and its fields are its options.
 
     Attributes
     ----------
     name : str
         Also the word for what one split holds out.
+    version : int
+        Raise it with any change to the splits. Studies then redo the cells that used them.
     explanation : str
-        A sentence for the report, on how cases were held out.
+        A sentence for the report, on how cases were held out. Its options may stand in braces.
     leaves_own_cases : bool
         Whether a subject has cases of their own to learn from.
+    evens_shares : bool
+        Whether it withholds cases so that all folds have the same shares of the classes, as data/folds.py does.
     caution, optimism_note : str
         What the report should say about errors, and about optimism, that were measured in this way.
     """
 
     name: ClassVar[str]
+    version: ClassVar[int] = 1
     explanation: ClassVar[str] = ""
     leaves_own_cases: ClassVar[bool] = True
+    evens_shares: ClassVar[bool] = False
     caution: ClassVar[str] = ""
     optimism_note: ClassVar[str] = ""
 
@@ -39,9 +48,16 @@ class Splitter(ABC):
         if "name" in vars(cls):
             SPLITTERS.enter(cls.name, cls)
 
+    def options(self) -> str | dict[str, Any]:
+        """The `hold_out` as a config would give it, with every default filled in."""
+        return {"by": self.name, **asdict(self)} if fields(self) else self.name
+
     @abstractmethod
     def splits(self, cohort: Cohort) -> list[Split]:
-        """Of a cohort that has passed `check`. A case may be held out by any number of them."""
+        """Split a cohort that has passed `check`. A case may be held out any number of times, or never.
+
+        Each must withhold the `related_cases` of those that it holds out.
+        """
 
     def check(self, cohort: Cohort) -> None:
         """Raise an InputError if the cohort cannot be split so, or if that would give held-out cases away."""
@@ -62,7 +78,7 @@ class Splitter(ABC):
         return self.leaves_own_cases or not method.needs_own_cases
 
     def folds(self, cohort: Cohort) -> list[Split]:
-        """Splits with names, and few enough for each to have models of its own."""
+        """Splits that are few enough for each to have models of its own."""
         return self.splits(cohort)
 
     def describe(self, cohort: Cohort, split: Split) -> str:
@@ -97,14 +113,22 @@ def within_subjects(cohort: Cohort) -> Splitter:
     return SPLITTERS["block" if len(cohort.blocks) else "case"]()
 
 
-def choose_splitter(hold_out: str | None, cohort: Cohort) -> Splitter:
-    """The one that is asked for, if it suits the cohort. By default, whole subjects are held out only where needed."""
-    if hold_out is not None:
-        check_known("hold_out", [hold_out], SPLITTERS)
-        splitter = SPLITTERS[hold_out]()
-    elif needs_whole_subjects(cohort):
-        splitter = SPLITTERS["subject"]()
-    else:
-        splitter = within_subjects(cohort)
-    splitter.check(cohort)
-    return splitter
+def make_splitter(hold_out: object) -> Splitter:
+    """Make a splitter from its name, or from a mapping of `by`, which is the name, and its options."""
+    options = dict(hold_out) if isinstance(hold_out, Mapping) else {"by": hold_out}
+    if "by" not in options:
+        raise InputError(f"say what to hold out with the key `by`, which is one of {listing(SPLITTERS)}.")
+    name = str(options.pop("by"))
+    if name not in SPLITTERS:
+        check_known("hold_out", [name], SPLITTERS)
+    check_known("key", options, ["by", *(option.name for option in fields(SPLITTERS[name]))])
+    if not fields(SPLITTERS[name]):
+        return SPLITTERS[name]()
+    from mixedwood.data.validation import validate  # pydantic is slow to import
+
+    return validate(SPLITTERS[name], options)
+
+
+def default_splitter(cohort: Cohort) -> Splitter:
+    """Whole subjects are held out only where that is needed."""
+    return SPLITTERS["subject"]() if needs_whole_subjects(cohort) else within_subjects(cohort)

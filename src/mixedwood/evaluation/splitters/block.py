@@ -12,6 +12,7 @@ class ByBlock(Splitter):
         "Each block of a subject's cases, such as a run or a night, was held out in turn, and predicted by a model "
         "that was built without it."
     )
+    evens_shares = True
     optimism_note = "With blocks held out it also counts the difference between blocks"
 
     def check(self, cohort: Cohort) -> None:

@@ -13,6 +13,7 @@ class BySubject(Splitter):
     name = "subject"
     explanation = "Each subject was held out in turn, and predicted by a model that was built from the others alone."
     leaves_own_cases = False
+    evens_shares = True
 
     def check(self, cohort: Cohort) -> None:
         super().check(cohort)
@@ -33,7 +34,7 @@ class BySubject(Splitter):
             return [leave_subject_out(cohort, subject) for subject in cohort.everyone]
         splits = [
             leave_subject_out(cohort, subject)._replace(
-                others_unseen=np.setdiff1d(fold.unseen, cohort.cases([subject]))
+                is_newcomer=True, others_withheld=np.setdiff1d(fold.unseen, cohort.cases([subject]))
             )
             for fold in folds
             for subject in fold.units.tolist()

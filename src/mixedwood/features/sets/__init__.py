@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from mixedwood.data.views import Epochs, Views
 from mixedwood.errors import check_known
 from mixedwood.io.settings import Extraction
 from mixedwood.registry import Registry
@@ -41,7 +42,7 @@ class FeatureSet(ABC):
     name: ClassVar[str]
     explanation: ClassVar[str] = ""
     references: ClassVar[tuple[str, ...]] = ()
-    keys: ClassVar[tuple[str, ...]]
+    keys: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -52,7 +53,7 @@ class FeatureSet(ABC):
 
     @abstractmethod
     def names(self) -> list[str]:
-        """As data/feature_names.py spells them."""
+        """The features' names, as data/feature_names.py spells them."""
 
     @abstractmethod
     def compute(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -60,7 +61,11 @@ class FeatureSet(ABC):
 
     @abstractmethod
     def curves(self, features: np.ndarray) -> Curves:
-        """From this set's own columns."""
+        """What a figure should show, from this set's own columns."""
+
+    def matrix_columns(self) -> np.ndarray | None:
+        """(matrices, rows, rows): if its features are the logarithms of covariances, their columns among its own."""
+        return None
 
     def check(self) -> None:  # noqa: B027
         """Raise an InputError if the settings do not fit together."""
@@ -95,6 +100,16 @@ def feature_sets(data: Extraction) -> list[FeatureSet]:
 
 def feature_names(data: Extraction) -> list[str]:
     return [name for feature_set in feature_sets(data) for name in feature_set.names()]
+
+
+def views_of(features: np.ndarray, data: Extraction, epochs: Epochs | None) -> Views:
+    """`features` has the columns of each of the sets in turn."""
+    first = 0
+    for feature_set in feature_sets(data):
+        if (columns := feature_set.matrix_columns()) is not None:
+            return Views(features, first + columns, epochs)
+        first += len(feature_set.names())
+    return Views(features, epochs=epochs)
 
 
 def band_name(band: list[float]) -> str:

@@ -40,7 +40,9 @@ class BandPower(FeatureSet):
                 raise InputError(f"bands: {band_name(band)} lies between the spectrum's points, {step:.3g} Hz apart.")
 
     def compute(self, samples: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """As scipy.signal.welch gives it, which takes several times as long."""
+        """As scipy.signal.welch gives it. That takes four times as long on 64 channels, and its import would add 0.4 s
+        to every recording's job. benchmarks/numerics.py measures this.
+        """
         length = self._window_length()
         hann = np.hanning(length + 1)[:-1]
         weights = self._is_in_band() * 2 / (length * (hann**2).sum())

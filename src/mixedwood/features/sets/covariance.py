@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mixedwood.data.matrices import Row, entry_name, entry_names, map_eigenvalues, to_vectors
+from mixedwood.data.feature_names import Row, entry_name, entry_names
+from mixedwood.data.matrices import columns_of_vectors, map_eigenvalues, to_vectors
 from mixedwood.features.filters import band_filter, check_band, ringing_samples, zero_phase
 from mixedwood.features.sets import Curves, FeatureSet, band_name
 
@@ -12,7 +13,10 @@ MOST_STACKED_ROWS = 64  # by default; the features grow with the square of the r
 
 
 def ledoit_wolf(epochs: np.ndarray) -> np.ndarray:
-    """(segments, rows, rows) from (segments, rows, samples), as pyRiemann's "lwf" gives them one by one."""
+    """(segments, rows, rows) from (segments, rows, samples), as pyRiemann's "lwf" gives them.
+
+    That goes one segment at a time, and so takes 5 to 40 times as long; benchmarks/numerics.py measures this.
+    """
     _, rows, length = epochs.shape
     centred = epochs - epochs.mean(axis=2, keepdims=True)
     covariances = centred @ centred.swapaxes(1, 2) / length
@@ -47,6 +51,10 @@ class Covariance(FeatureSet):
 
     def names(self) -> list[str]:
         return [name for bands in self._bands_of_matrices() for name in entry_names(self._rows(bands))]
+
+    def matrix_columns(self) -> np.ndarray:
+        by_matrix = self._bands_of_matrices()
+        return columns_of_vectors(len(by_matrix), len(self._rows(by_matrix[0])))
 
     def highest_frequency(self) -> float:
         return max(high for _, high in self.data.bands)

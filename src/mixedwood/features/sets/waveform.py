@@ -13,7 +13,7 @@ class Waveform(FeatureSet):
     keys = ("baseline", "bin_seconds")
 
     def _marker(self) -> int:
-        """Its position, counted from the segment's first sample."""
+        """The marker's position, counted from the segment's first sample."""
         return -round(self.data.window[0] * self.data.rate) if self.data.window else 0
 
     def _bin_samples(self) -> int:

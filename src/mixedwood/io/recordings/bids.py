@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.errors import InputError, check_known, listing
-from mixedwood.io.checksums import remembered
+from mixedwood.io.files import remembered
 from mixedwood.io.recordings.faults import check_is_fetched
 from mixedwood.io.recordings.manifest import Part, Recording
 from mixedwood.io.settings import Recordings
@@ -74,7 +74,7 @@ def _of_wanted_tasks(entries: list[Entry], data: Recordings) -> list[Entry]:
 
 
 def _block_entity(entries: list[Entry], data: Recordings) -> str | None:
-    """For one subject: sessions if they have several, or else runs, or else neither."""
+    """What makes one subject's blocks: sessions if they have several, or else runs, or else neither."""
     if data.block != "block":
         check_known("block", [data.block], ["session", "run"], "data.block")
         return data.block
@@ -93,7 +93,7 @@ def _block(entry: Entry, entity: str | None) -> str:
 
 
 def _unusable_channels(file: Path) -> tuple[list[str], list[str]]:
-    """Those that a channels.tsv marks as bad, and those that it says are not EEG."""
+    """The channels that a channels.tsv marks as bad, and those that it says are not EEG."""
     sheet = read_sheet(file, "name")
     names = sheet.text("name")
     is_bad = np.zeros(len(names), bool)

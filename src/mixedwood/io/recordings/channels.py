@@ -46,7 +46,7 @@ def electrode(label: str) -> str:
 
 
 def matching_channels(wanted: str, labels: Sequence[str]) -> list[int]:
-    """Those with exactly this label, or else those that name the same electrode."""
+    """The positions of the channels with exactly this label, or else of those that name the same electrode."""
     found = [at for at, label in enumerate(labels) if label.casefold() == wanted.casefold()]
     if not found:
         name = electrode(wanted)

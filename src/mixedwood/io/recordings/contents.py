@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from mixedwood.io.checksums import file_checksum, remembered
+from mixedwood.io.files import file_checksum, remembered
 from mixedwood.io.recordings.channels import Channel
 from mixedwood.io.recordings.formats import format_of, open_reader
 from mixedwood.io.settings import FileOptions

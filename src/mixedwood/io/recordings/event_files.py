@@ -32,7 +32,7 @@ def events_beside(recording: Path) -> Path | None:
 
 
 def _on_recordings_clock(events: list[Event], start: datetime | None, path: Path, signals: "Signals") -> list[Event]:
-    """For events that count from their own file's `start`."""
+    """Move events that count from their own file's `start` to the recording's clock."""
     if start == signals.start or not events:
         return events
     if start is None or signals.start is None:

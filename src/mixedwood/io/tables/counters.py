@@ -41,7 +41,7 @@ def _counts_within(values: np.ndarray, groups: np.ndarray) -> bool:
 
 
 def _counts_and_restarts(values: np.ndarray) -> bool:
-    """As when files are joined that no column tells apart."""
+    """Whether the values count up and start again, as when files are joined that no column tells apart."""
     counts_on = np.diff(values) == 1
     restarts = values[1:] == values[0]
     only_counts_or_restarts = (counts_on | restarts).all()

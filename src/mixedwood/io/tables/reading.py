@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mixedwood.data.groups import number_groups
 from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.spelling import fold, unify_labels
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError
 from mixedwood.io.settings import SelectionTable, Table
 from mixedwood.io.tables.columns import Sheet
@@ -60,18 +62,15 @@ def _segments(
             names.append(name)
     if not names:
         raise InputError(f"{sheet.path} has no feature columns.")
-    return Segments(sheet.numbers(names), np.array(names), subjects, labels, blocks, notes=(*sheet.notes, *notes))
-
-
-def _numbered(*columns: np.ndarray) -> np.ndarray:
-    return np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1]
+    views = Views.of_table(sheet.numbers(names), names)
+    return Segments(views, np.array(names), subjects, labels, blocks, notes=(*sheet.notes, *notes))
 
 
 def _with_places(segments: Segments, sheet: Sheet, described: set[str]) -> Segments:
-    """With the recordings and times that these columns give, none of which is a feature."""
+    """Add the recordings and times that these columns give, none of which is a feature."""
     names = [sheet.text(name, required=False) for name in RECORDINGS if name in described]
     if names:
-        segments = replace(segments, recordings=_numbered(segments.subjects, *names))
+        segments = replace(segments, recordings=number_groups(segments.subjects, *names))
     if not described >= {"onset", "duration"}:
         return segments
     try:

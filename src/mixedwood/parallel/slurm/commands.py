@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mixedwood.errors import InputError
 
@@ -29,6 +29,7 @@ PASSING = re.compile(
     r"|submissions disabled|Unable to contact slurm controller|Socket timed out",
     re.IGNORECASE,
 )
+TRIES = 3  # of every worker, before a cell with none gives up
 
 
 class SlurmError(InputError):
@@ -104,3 +105,16 @@ def list_jobs(name: str = "", clusters: str = "") -> dict[str, ListedJob]:
 def cancel_named(name: str, *only: str, clusters: str = "") -> None:
     """Cancel the user's jobs of this name. `only` has job ids or further options of scancel."""
     ask("scancel", f"--user={os.getuid()}", f"--name={name}", *only, clusters=clusters)
+
+
+class Refusals:
+    """What sbatch has said to the workers of one cluster."""
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self.messages: dict[Any, list[str]] = {}  # by the name of each worker that is still not submitted
+
+    def of_all(self) -> str:
+        """SLURM's latest message, if it keeps refusing every worker."""
+        hopeless = [messages for messages in list(self.messages.values()) if len(messages) >= TRIES]
+        return hopeless[0][-1] if len(hopeless) >= self.workers else ""

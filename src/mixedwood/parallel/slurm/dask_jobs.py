@@ -6,8 +6,7 @@ from contextlib import suppress
 from dask_jobqueue.slurm import SLURMJob
 from distributed.core import Status
 
-from mixedwood.parallel.slurm.commands import one_line
-from mixedwood.parallel.slurm.refusals import Refusals
+from mixedwood.parallel.slurm.commands import Refusals, one_line
 
 FIRST_PAUSE, LONGEST_PAUSE = 2, 60  # seconds
 

@@ -1,11 +1,17 @@
-"""The most that one job may ask of a partition."""
+"""The most that one job may ask of a partition, and which partition a study's SLURM profile names."""
 
 import math
 import re
 from functools import cache
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from mixedwood.parallel.slurm.commands import ask
+import yaml
+
+from mixedwood.errors import InputError
+from mixedwood.parallel.slurm.commands import ask, clusters_in
+
+PROFILE = Path("profiles/slurm/config.yaml")
 
 
 class Limits(NamedTuple):
@@ -20,7 +26,7 @@ class Limits(NamedTuple):
 
 
 def _minutes(time: str) -> float:
-    """Of SLURM's [days-]hours:minutes:seconds, or UNLIMITED."""
+    """The minutes in SLURM's [days-]hours:minutes:seconds, or in UNLIMITED."""
     found = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):\d+", time)
     if not found:
         return math.inf
@@ -35,7 +41,7 @@ def _number(text: str) -> float:
 
 @cache
 def _all_limits(clusters: str) -> dict[str, Limits]:
-    """By partition. The default one is also under the empty name."""
+    """The limits of each partition. The default one is also under the empty name."""
     nodes = ask("sinfo", "--all", "--exact", "--noheader", "--format=%R|%m|%c", clusters=clusters)
     kinds_of_node = [line.split("|") for line in nodes.splitlines() if line.count("|") == 2]
     limits = {}
@@ -58,8 +64,35 @@ def _all_limits(clusters: str) -> dict[str, Limits]:
 
 
 def limits_of(partitions: str, clusters: str = "") -> Limits:
-    """Of the default partition if none is named, and of the one that allows most time if several are."""
+    """The limits of the default partition if none is named, and of the one with most time if several are."""
     known = _all_limits(clusters)
     # An unknown partition has no limits here: sbatch will refuse it in its own words.
     each = [known.get(name.strip(), Limits(name)) for name in partitions.split(",")]
     return max(each, key=lambda limits: (limits.minutes, limits.megabytes))
+
+
+def read_profile() -> dict[str, Any]:
+    try:
+        profile = yaml.safe_load(PROFILE.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot read {PROFILE}: {error}") from error
+    return profile if isinstance(profile, dict) else {}
+
+
+def _resources(section: dict | list | None, rule: str = "") -> dict[str, Any]:
+    """Snakemake takes a mapping, or a list as on its command line: NAME=VALUE, or RULE:NAME=VALUE."""
+    if isinstance(section, dict):
+        return (section.get(rule) or {}) if rule else section
+    prefix = f"{rule}:" if rule else ""
+    entries = [str(entry).removeprefix(prefix) for entry in section or [] if str(entry).startswith(prefix)]
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry)
+
+
+def profile_limits(profile: dict[str, Any], rule: str) -> Limits:
+    resources = _resources(profile.get("default-resources")) | _resources(profile.get("set-resources"), rule)
+    partitions = str(resources.get("slurm_partition", "")).strip("'\"")
+    if not partitions and "slurm-partition-config" in profile:
+        return Limits()  # the plugin chooses one for each job
+    return limits_of(partitions, clusters_in(resources))

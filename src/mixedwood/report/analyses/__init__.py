@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mixedwood.report.figures import Plate
-from mixedwood.report.problem_results import ProblemResults
+from mixedwood.report.figures.panels import PanelFigure
+from mixedwood.report.tables.problem import ProblemResults
 from mixedwood.study.cells import AnalysisCell
 from mixedwood.study.study import Study
 
@@ -18,9 +18,9 @@ Results = dict[str, dict[str, dict[int, dict[str, Any]]]]
 Problems = Mapping[str, ProblemResults]
 
 
-class Shown(NamedTuple):
+class AnalysisSection(NamedTuple):
     table: pd.DataFrame
-    figure: Plate | None
+    figure: PanelFigure | None
     question: str  # the heading of its section
     page: dict[str, Any]  # for its template
 
@@ -33,5 +33,5 @@ def read_analyses(study: Study, cells: Mapping[AnalysisCell, Path]) -> dict[str,
     return dict(results)
 
 
-def show_analysis(name: str, study: Study, results: Results, problems: Problems, notice: str) -> Shown:
+def show_analysis(name: str, study: Study, results: Results, problems: Problems, notice: str) -> AnalysisSection:
     return import_module(f"{__name__}.{name}").show(study, results, problems, notice)

@@ -4,15 +4,15 @@ import pandas as pd
 
 from mixedwood.evaluation.analysis_tables import calibration_table
 from mixedwood.evaluation.metrics import Metric
-from mixedwood.report.analyses import Problems, Results, Shown
-from mixedwood.report.figures import Plate, add_bars, add_legend, line_style, panels
-from mixedwood.report.forest_tables import of_all_problems
-from mixedwood.report.wording import error_axis, problem_title, source_of
+from mixedwood.report.analyses import AnalysisSection, Problems, Results
+from mixedwood.report.figures.panels import PanelFigure, add_bars, add_legend, line_style, panels
+from mixedwood.report.tables.methods import of_all_problems
+from mixedwood.report.text.wording import error_axis, problem_title, source_of
 from mixedwood.study.study import Study
 
 
 def verdict(curves: pd.DataFrame, reference: float | None, metric: Metric) -> str:
-    """For one problem. A method matches the reference from the count beyond which it is never worse."""
+    """One problem's answer. A method matches the reference from the count beyond which it is never worse."""
     if not curves["above_chance"].any():
         return "With these few labels, no method is shown to beat chance."
     if reference is None:
@@ -31,7 +31,7 @@ def verdict(curves: pd.DataFrame, reference: float | None, metric: Metric) -> st
     return f"{name} needs {labels} ({metric.title} {error:.1%}) to match {rival}."
 
 
-def _draw(study: Study, table: pd.DataFrame, references: dict[str, float], notice: str) -> Plate:
+def _draw(study: Study, table: pd.DataFrame, references: dict[str, float], notice: str) -> PanelFigure:
     problems, counts = list(study.problems), sorted(study.config.calibration)
     title = f"{notice} {source_of(study)}. Bars are 95% intervals across subjects."
     figure, grid = panels([problem_title(study, one) for one in problems], title, "", "Labelled cases of each class")
@@ -51,7 +51,7 @@ def _draw(study: Study, table: pd.DataFrame, references: dict[str, float], notic
     return add_legend(figure)
 
 
-def show(study: Study, results: Results, problems: Problems, notice: str) -> Shown:
+def show(study: Study, results: Results, problems: Problems, notice: str) -> AnalysisSection:
     cells = {
         problem: {name: list(by_seed.values()) for name, by_seed in some.items()} for problem, some in results.items()
     }
@@ -63,6 +63,6 @@ def show(study: Study, results: Results, problems: Problems, notice: str) -> Sho
         problem: verdict(curves, references.get(str(problem)), problems[str(problem)].metric)
         for problem, curves in table.groupby("problem", sort=False)
     }
-    return Shown(
+    return AnalysisSection(
         table, _draw(study, table, references, notice), "How many labels does a person need?", {"verdicts": verdicts}
     )

@@ -7,10 +7,10 @@ import pandas as pd
 
 from mixedwood.evaluation.analysis_tables import importance_table
 from mixedwood.io.recordings.channels import electrode as electrode_of
-from mixedwood.report.analyses import Problems, Results, Shown
-from mixedwood.report.figure_labels import name_ticks, tick_margin
-from mixedwood.report.figures import COLOURS, Margins, Plate
-from mixedwood.report.wording import caption, problem_title
+from mixedwood.report.analyses import AnalysisSection, Problems, Results
+from mixedwood.report.figures.labels import name_ticks, tick_margin
+from mixedwood.report.figures.panels import COLOURS, Margins, PanelFigure
+from mixedwood.report.text.wording import caption, problem_title
 from mixedwood.study.study import Study
 
 FEWEST_ELECTRODES = 4  # for a map of the scalp
@@ -18,7 +18,7 @@ MOST_TICKS = 20
 QUANTITY = "Rise in Brier score"
 
 
-def _draw_bars(figure: Plate, title: str, rows: pd.DataFrame, kind: str) -> None:
+def _draw_bars(figure: PanelFigure, title: str, rows: pd.DataFrame, kind: str) -> None:
     axes = figure.add_panel(title, kind.capitalize(), QUANTITY, Margins(left=0.7, bottom=tick_margin(rows[kind])))
     bars = np.nan_to_num(rows["upper"] - rows["brier_rise"])
     colours = np.where(rows["matters"], COLOURS[2], "0.85")
@@ -27,7 +27,7 @@ def _draw_bars(figure: Plate, title: str, rows: pd.DataFrame, kind: str) -> None
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_map(figure: Plate, title: str, rows: pd.DataFrame) -> None:
+def _draw_map(figure: PanelFigure, title: str, rows: pd.DataFrame) -> None:
     margins = Margins(left=tick_margin(rows["channel"]), right=0.8, bottom=tick_margin(rows["band"]))
     axes = figure.add_panel(title, "Band", "Channel", margins)
     grid = rows.pivot_table("brier_rise", "channel", "band", sort=False)
@@ -47,7 +47,7 @@ def _electrodes(rows: pd.DataFrame) -> dict[str, float]:
     return {places[electrode]: rise for electrode, rise in rises if electrode in places}
 
 
-def _draw_scalp(figure: Plate, title: str, electrodes: dict[str, float]) -> None:
+def _draw_scalp(figure: PanelFigure, title: str, electrodes: dict[str, float]) -> None:
     import mne
 
     axes = figure.add_panel(title, margins=Margins(left=0.2, right=0.8, bottom=0.2))
@@ -60,7 +60,7 @@ def _draw_scalp(figure: Plate, title: str, electrodes: dict[str, float]) -> None
     figure.add_scale(axes, image, QUANTITY)
 
 
-def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str) -> Plate:
+def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str) -> PanelFigure:
     drawings = []
     for (problem, name), table in shown.items():
         title, groups = f"{name}: {problem_title(study, problem)}", dict(list(table.groupby("group")))
@@ -72,24 +72,24 @@ def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str)
         electrodes = _electrodes(groups["channel"])
         if len(electrodes) >= FEWEST_ELECTRODES:
             drawings.append(partial(_draw_scalp, title=title, electrodes=electrodes))
-    figure = Plate(len(drawings), f"{notice} {caption(study)} Dark bars pass the corrected test.", panel_height=3)
+    figure = PanelFigure(len(drawings), f"{notice} {caption(study)} Dark bars pass the corrected test.", panel_height=3)
     for draw in drawings:
         draw(figure)
     return figure
 
 
-def show(study: Study, results: Results, problems: Problems, notice: str) -> Shown:
+def show(study: Study, results: Results, problems: Problems, notice: str) -> AnalysisSection:
     """The table has every restriction. The figure has the one that each problem's verdict is about."""
     tables, shown = {}, {}
     for problem, cells in results.items():
-        standing = problems[problem].standing
+        ranking = problems[problem].ranking
         for name, by_seed in cells.items():
-            beats_chance = name in standing.methods and standing.beats_chance(name)
+            beats_chance = name in ranking.methods and ranking.beats_chance(name)
             tables[problem, name] = importance_table(
                 next(iter(by_seed.values())), study.designs[problem].splitter, beats_chance
             )
         # A partial report may lack that one's cell.
-        best = next(name for name in [problems[problem].verdict.method, *standing.ranking, *cells] if name in cells)
+        best = next(name for name in [problems[problem].verdict.method, *ranking.best_first, *cells] if name in cells)
         shown[problem, best] = tables[problem, best]
     table = pd.concat(tables, names=["problem", "restriction", None]).reset_index(["problem", "restriction"])
-    return Shown(table, _draw(study, shown, notice), "Which channels and bands matter?", {"shown": shown})
+    return AnalysisSection(table, _draw(study, shown, notice), "Which channels and bands matter?", {"shown": shown})

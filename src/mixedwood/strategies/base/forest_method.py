@@ -6,16 +6,18 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort, class_weights
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.groups import class_weights
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.forest.costs import own_forests_effort
 from mixedwood.forest.identity import ForestId, LeftOut
-from mixedwood.forest.mixture import Mixture
 from mixedwood.forest.own_forests import OwnForest, grow_own_forests
 from mixedwood.forest.task import Task
+from mixedwood.forest.voting import Mixture
 from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.deciding import mixed_errors
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.method import Choice, Method, Model, Prediction
 
@@ -23,7 +25,7 @@ COST_PARTS = 1000  # unequal costs of errors are rounded to whole parts of a cas
 NO_DONORS = np.zeros(1, np.int64)  # the shares α to try, of a whole of 1
 
 
-class Truth(NamedTuple):
+class Scoring(NamedTuple):
     """What one split's candidates are judged by. The cases are the subject's, laid out for the kernel."""
 
     labels: np.ndarray  # (cases,)
@@ -32,7 +34,7 @@ class Truth(NamedTuple):
     class_weights: np.ndarray  # (2, classes) of the own forest's votes, and of the donors'
     is_balanced: bool  # if not, all those costs and weights are 1
 
-    def with_donors(self, counts: np.ndarray) -> "Truth":
+    def with_donors(self, counts: np.ndarray) -> "Scoring":
         """A forest votes for a class as far as it is common, so its votes are weighed by its training `counts`."""
         return self._replace(class_weights=np.array([self.class_weights[0], class_weights(counts)]))
 
@@ -52,7 +54,7 @@ class Mix(NamedTuple):
     donor_forests: dict[ForestId, int]  # with their weights among themselves
     own_votes: np.ndarray  # (classes, held-out cases)
     donor_votes: np.ndarray  # likewise, summed with those weights
-    truth: Truth
+    scoring: Scoring
     scale: Scale | None = None  # if the donors' forests see aligned features
 
     @property
@@ -62,16 +64,16 @@ class Mix(NamedTuple):
     def held_out_votes(self) -> np.ndarray:
         """(held-out cases, classes), as whole numbers unless classes have weights."""
         own, lent = self.own_votes.T, self.donor_votes.T
-        if self.truth.is_balanced:
-            own, lent = own * self.truth.class_weights[0], lent * self.truth.class_weights[1]
+        if self.scoring.is_balanced:
+            own, lent = own * self.scoring.class_weights[0], lent * self.scoring.class_weights[1]
         return self.own_weight * own + np.int64(self.donor_share) * lent if self.donor_share else own
 
 
-def own_forest_alone(own: OwnForest, truth: Truth) -> Mix:
+def own_forest_alone(own: OwnForest, scoring: Scoring) -> Mix:
     out_of_bag, held_out = own.votes()
-    [inner_errors] = truth.errors(out_of_bag, out_of_bag, NO_DONORS, 1)
-    inner_cases = int(truth.costs @ out_of_bag.any(axis=0))
-    return Mix(Choice((), 0.0, inner_errors, inner_cases, ties=1), 1, 0, {}, held_out, held_out, truth)
+    [inner_errors] = scoring.errors(out_of_bag, out_of_bag, NO_DONORS, 1)
+    inner_cases = int(scoring.costs @ out_of_bag.any(axis=0))
+    return Mix(Choice((), 0.0, inner_errors, inner_cases, ties=1), 1, 0, {}, held_out, held_out, scoring)
 
 
 def _or_a_guess(votes: np.ndarray) -> np.ndarray:
@@ -100,27 +102,27 @@ class ForestMethod(Method):
     weighs_classes: ClassVar[bool] = True
 
     def mix(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Mix]:
-        return list(map(own_forest_alone, own_forests, self.truths(task, own_forests)))
+        return list(map(own_forest_alone, own_forests, self.scorings(task, own_forests)))
 
-    def truths(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Truth]:
+    def scorings(self, task: Task, own_forests: Sequence[OwnForest]) -> list[Scoring]:
         """One for each split."""
         cohort, ones = task.cohort, np.ones((2, len(task.cohort.classes)))
         plain = [
-            Truth(cohort.labels[span], task.tie_order[:, span].copy(), np.ones(size, np.int64), ones, False)
+            Scoring(cohort.labels[span], task.tie_order[:, span].copy(), np.ones(size, np.int64), ones, False)
             for span, size in zip(map(cohort.span, cohort.everyone), cohort.sizes, strict=True)
         ]
         if cohort.balanced and self.weighs_classes:
             return [self._balanced(cohort, own.split, plain[own.split.subject]) for own in own_forests]
         return [plain[own.split.subject] for own in own_forests]
 
-    def _balanced(self, cohort: Cohort, split: Split, truth: Truth) -> Truth:
+    def _balanced(self, cohort: Cohort, split: Split, scoring: Scoring) -> Scoring:
         counts = split.training_counts(cohort)
-        costs = np.rint(COST_PARTS * class_weights(counts)).astype(np.int64)[truth.labels]
+        costs = np.rint(COST_PARTS * class_weights(counts)).astype(np.int64)[scoring.labels]
         if self.pooled and len(cohort.subjects) > 1:
             # The others' counts are the same in all the subject's splits. With the subject's too, a held-out case
             # would make its class a little rarer, and so win every tie.
             counts = cohort.class_counts.sum(axis=0) - cohort.class_counts[split.subject]
-        return truth._replace(costs=costs, class_weights=np.tile(class_weights(counts), (2, 1)), is_balanced=True)
+        return scoring._replace(costs=costs, class_weights=np.tile(class_weights(counts), (2, 1)), is_balanced=True)
 
     def _own_forest(self, task: Task, split: Split) -> ForestId:
         subjects = task.cohort.everyone if self.pooled else (split.subject,)
@@ -135,7 +137,7 @@ class ForestMethod(Method):
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         if any(split.is_leave_one_out for split in splits):
-            raise ValueError("The trees of a pool cannot be kept. Give each split a name.")
+            raise ValueError("The trees of a pool cannot be kept. Use splits that are not leave-one-out.")
         own_forests = [self._own_forest(task, split) for split in splits]
         task.forests.keep(own_forests, task.workers)
         mixes = self._mixes(task, splits)
@@ -146,21 +148,21 @@ class ForestMethod(Method):
         weights = {forest: mix.donor_share * weight for forest, weight in mix.donor_forests.items()}
         weights[own] = int(mix.own_weight)
         voters = [forest for forest, weight in weights.items() if weight]
-        of_own, of_donors = mix.truth.class_weights
+        of_own, of_donors = mix.scoring.class_weights
         by_class = {forest.name: of_own if forest == own else of_donors for forest in voters}
         mixture = Mixture(
             forests={forest.name: list(task.forests.trees(forest)) for forest in voters},
             weights={forest.name: weights[forest] for forest in voters},
             classes=len(task.cohort.classes),
             scale=mix.scale,
-            class_weights=by_class if mix.truth.is_balanced else {},
+            class_weights=by_class if mix.scoring.is_balanced else {},
         )
         return Model(mixture=mixture, donors=task.cohort.names(mix.choice.donors), alpha=mix.choice.alpha)
 
-    def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
         if model.mixture is None:
             raise ValueError("the model has no forest")
-        return _or_a_guess(model.mixture.votes(features, workers))
+        return _or_a_guess(model.mixture.votes(cases.features, workers))
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         return own_forests_effort(cohort, splits, self.pooled, self.needs_scores)

@@ -4,23 +4,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, cast
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.data.splits import Split
+from mixedwood.data.views import ViewName, Views
 from mixedwood.errors import InputError, check_known, listing
-from mixedwood.forest.mixture import Mixture
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
+from mixedwood.forest.voting import Mixture
+from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.registry import Registry
 from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.costs import Work, fitting_effort
 
 METHODS: Registry[type["Method"]] = Registry("mixedwood.strategies")
 
 
+ViewNames = tuple[ViewName, ...]
 FitTo = Literal["subject", "everyone"]  # whose cases something is fitted to
 
 
@@ -71,14 +74,22 @@ class Method(ABC):
         BibTeX keys for the methods paragraph. report/templates/references.bib has the built-in ones.
     version : int
         Raise it with any change to the method's numbers. Studies then redo its cells, and no others.
+    views, optional_views : tuple of str
+        Those of "features", "covariances" and "epochs" that it needs, and those that it reads if the data has them.
+    dropped_views : tuple of str
+        Those that an option keeps it from reading. The study says so where the data has them.
     uses_trees, uses_seed : bool
         Whether the numbers depend on the forest size, and on the seed. A study runs only the cells that can differ.
     needs_own_cases : bool
         False if it can predict a subject from the others alone. It then has a `fit_newcomer`.
+    borrows : bool
+        Whether it learns from other subjects. The report then looks for people whom that harms.
     is_baseline : bool
         Whether the report should test the other methods against this one.
     donors_note : str
         For the report, if the method's donors need explaining.
+    work : Work
+        Roughly what it costs, unless it has an `effort` of its own.
     """
 
     name: ClassVar[str]
@@ -86,11 +97,16 @@ class Method(ABC):
     explanation: ClassVar[str] = ""
     references: ClassVar[tuple[str, ...]] = ()
     version = 1
+    # These have no annotations, which would make them options.
+    views = cast(ViewNames, ("features",))
+    optional_views = dropped_views = cast(ViewNames, ())
     uses_trees = False
     uses_seed = False
     needs_own_cases = True
+    borrows = False
     is_baseline = False
     donors_note = ""
+    work = Work(own=1)
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -109,28 +125,39 @@ class Method(ABC):
         return None
 
     @abstractmethod
-    def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        """(rows, classes), from features of shape (rows, features)."""
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        """(cases, classes)"""
 
-    def votes_of(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        """The same, from all the features, where a model may read only some."""
+    def votes_of(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        """Like `votes`, for a model that may read only some of the features."""
         if model.columns is not None:
-            features = features.take(model.columns, axis=1)
-        return self.votes(model, features, workers)
+            cases = Views(cases.features.take(model.columns, axis=1))
+        return self.votes(model, cases, workers)
 
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         """A model's arrays as `votes` reads them, from those that this or an earlier `version` saved."""
         return arrays
 
-    @abstractmethod
+    @property
+    def reads_epochs(self) -> bool:
+        """Epochs are large, and so are kept only for a method that asks for them."""
+        return "epochs" in (*self.views, *self.optional_views)
+
+    def versions(self) -> dict[str, int]:
+        """The versions of all the code that its numbers depend on, under their names in a recipe."""
+        return {"engine": self.version}
+
+    def views_read(self, available: Views) -> list[ViewName]:
+        """Raises an InputError if one that it needs is missing."""
+        available.require(self.views)
+        return [*self.views, *(name for name in self.optional_views if name in available.sizes)]
+
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         """An estimate for `predict`, from which a job's time and memory are requested."""
+        return fitting_effort(cohort, splits, self.views[0], self.work)
 
     def check(self, subjects: list[str], place: str = "") -> None:  # noqa: B027
         """Raise an InputError if the options do not fit these subjects."""
-
-    def check_features(self, names: Sequence[str]) -> None:  # noqa: B027
-        """Raise an InputError if it cannot work with features of these names."""
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Method":
@@ -150,7 +177,7 @@ class Method(ABC):
         return {"strategy": self.name, **asdict(self)}
 
     def input_files(self) -> list[Path]:
-        """Those of the user's that it reads."""
+        """The files of the user's that it reads."""
         return []
 
     def limits(self) -> list[str]:

@@ -15,11 +15,10 @@ import numpy as np
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.errors import InputError
 from mixedwood.forest.costs import tree_seconds
-from mixedwood.forest.own_forests import OwnForest
-from mixedwood.forest.scores import DonorScores
+from mixedwood.forest.own_forests import DonorScores, OwnForest
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
-from mixedwood.strategies.base.forest_method import Mix, Truth, own_forest_alone
+from mixedwood.parallel.costs import Effort
+from mixedwood.strategies.base.forest_method import Mix, Scoring, own_forest_alone
 from mixedwood.strategies.base.method import Choice
 
 # Yields sets of donors to try, smallest first, and is sent back the lowest inner error of each.
@@ -51,9 +50,11 @@ class AlphaGrid(NamedTuple):
 class _Search:
     """One split's search."""
 
-    def __init__(self, cohort: Cohort, own: OwnForest, truth: Truth, alphas: AlphaGrid, proposals: Proposals) -> None:
-        self.cohort, self.own, self.truth, self.alphas, self.proposals = cohort, own, truth, alphas, proposals
-        self.alone = own_forest_alone(own, truth)
+    def __init__(
+        self, cohort: Cohort, own: OwnForest, scoring: Scoring, alphas: AlphaGrid, proposals: Proposals
+    ) -> None:
+        self.cohort, self.own, self.scoring, self.alphas, self.proposals = cohort, own, scoring, alphas, proposals
+        self.alone = own_forest_alone(own, scoring)
         self.replies: Any = None  # a generator has to be started with None
         # The best candidate so far.
         self.donors: Group = ()
@@ -62,13 +63,13 @@ class _Search:
         self.ties = 1
         self.donor_votes = self.alone.donor_votes
 
-    def _truth_with(self, donors: Group) -> Truth:
-        if not self.truth.is_balanced:
-            return self.truth
-        return self.truth.with_donors(self.cohort.class_counts[list(donors)].sum(axis=0))
+    def _truth_with(self, donors: Group) -> Scoring:
+        if not self.scoring.is_balanced:
+            return self.scoring
+        return self.scoring.with_donors(self.cohort.class_counts[list(donors)].sum(axis=0))
 
     def next_sets(self) -> list[Group] | None:
-        """None once the strategy has no more to propose."""
+        """The next sets of donors to try, or None once the strategy has no more to propose."""
         try:
             return [tuple(sorted(set(donors))) for donors in self.proposals.send(self.replies)]
         except StopIteration:
@@ -101,29 +102,29 @@ class _Search:
             self.donors, self.numerator / whole, self.inner_errors, self.alone.choice.inner_cases, self.ties
         )
         donor_forests = {task.forest_of(self.donors): 1} if self.donors else {}
-        votes, truth = (self.alone.own_votes, self.donor_votes), self._truth_with(self.donors)
-        return Mix(choice, whole - self.numerator, self.numerator, donor_forests, *votes, truth)
+        votes, scoring = (self.alone.own_votes, self.donor_votes), self._truth_with(self.donors)
+        return Mix(choice, whole - self.numerator, self.numerator, donor_forests, *votes, scoring)
 
 
-def _check_donors(donors: Group, audience: set[int], everyone: set[int]) -> None:
+def _check_donors(donors: Group, recipients: set[int], everyone: set[int]) -> None:
     """A recipient among their own donors would bring the held-out cases into the split."""
-    if not everyone.issuperset(donors) or not audience.isdisjoint(donors):
+    if not everyone.issuperset(donors) or not recipients.isdisjoint(donors):
         raise InputError(f"The strategy proposed the donors {donors}, but they must be among `recipient.others`.")
 
 
 def _collect_votes(task: Task, wanted: dict[_Search, list[Group]]) -> dict[tuple[Group, int], np.ndarray]:
     """The votes of each set of donors on each subject who wants them."""
-    audiences: dict[Group, set[int]] = defaultdict(set)
+    recipients_of: dict[Group, set[int]] = defaultdict(set)
     for one, sets in wanted.items():
         for donors in sets:
-            audiences[donors].add(one.own.split.subject)
-    audiences.pop((), None)
+            recipients_of[donors].add(one.own.split.subject)
+    recipients_of.pop((), None)
     everyone = set(task.cohort.everyone)
-    for donors, audience in audiences.items():
-        _check_donors(donors, audience, everyone)
+    for donors, recipients in recipients_of.items():
+        _check_donors(donors, recipients, everyone)
 
     # Large forests go first, so that workers finish together.
-    jobs = [(donors, tuple(sorted(audiences[donors]))) for donors in sorted(audiences, key=len, reverse=True)]
+    jobs = [(donors, tuple(sorted(recipients_of[donors]))) for donors in sorted(recipients_of, key=len, reverse=True)]
     sizes, collected = task.cohort.sizes.tolist(), {}
     for (donors, subjects), votes in zip(jobs, task.poll(jobs), strict=True):
         start = 0
@@ -136,16 +137,16 @@ def _collect_votes(task: Task, wanted: dict[_Search, list[Group]]) -> dict[tuple
 def search(
     task: Task,
     own_forests: Sequence[OwnForest],
-    truths: Sequence[Truth],
+    scorings: Sequence[Scoring],
     propose: Callable[[Recipient], Proposals],
     alphas: AlphaGrid,
 ) -> list[Mix]:
     names, scores = task.cohort.subjects, DonorScores(task)
     others = [{name: other for other, name in enumerate(names) if other != one} for one in task.cohort.everyone]
     searches = []
-    for own, truth in zip(own_forests, truths, strict=True):
+    for own, scoring in zip(own_forests, scorings, strict=True):
         recipient = Recipient(others[own.split.subject], partial(scores.by_score, own))
-        searches.append(_Search(task.cohort, own, truth, alphas, propose(recipient)))
+        searches.append(_Search(task.cohort, own, scoring, alphas, propose(recipient)))
 
     active = searches if len(alphas.numerators) else []
     while active:

@@ -8,12 +8,11 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
-from mixedwood.parallel.workers import Workers
+from mixedwood.parallel.workers import Workers, share_batches
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Method, Model, Prediction
-from mixedwood.strategies.base.sharing import share_splits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,41 +21,36 @@ class SplitBySplit(Method):
 
     @abstractmethod
     def learn(self, cohort: Cohort, split: Split) -> Arrays:
-        """It must not read the split's unseen cases. `split.training_cases` gives the others."""
+        """Fit to `split.training_cases`. It must not read the split's unseen cases."""
 
     @abstractmethod
-    def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
-        """Votes of shape (rows, classes), none below 0, from features of shape (rows, features)."""
+    def apply(self, arrays: Arrays, values: np.ndarray, /) -> np.ndarray:
+        """Votes of shape (cases, classes), none below 0, from those cases in the first of its `views`."""
 
-    def team_of(self, subject: int) -> int:
-        """The splits of one team go to one worker."""
+    def batch_of(self, subject: int) -> int:
+        """The splits of one batch go to one worker."""
         return subject
 
-    def learn_for_team(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
-        """Override this to share work between a team's splits."""
+    def learn_batch(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
+        """Override this to share work between a batch's splits."""
         return (self.learn(cohort, split) for split in splits)
 
-    def _fit_team(self, cohort: Cohort, splits: Sequence[Split]) -> list[Model]:
-        return [Model(arrays) for arrays in self.learn_for_team(cohort, splits)]
+    def _fit_batch(self, cohort: Cohort, splits: Sequence[Split]) -> list[Model]:
+        return [Model(arrays) for arrays in self.learn_batch(cohort, splits)]
 
-    def _predict_team(self, cohort: Cohort, splits: Sequence[Split]) -> list[Prediction]:
+    def _predict_batch(self, cohort: Cohort, splits: Sequence[Split]) -> list[Prediction]:
         return [
-            Prediction(self.apply(arrays, cohort.features[split.held_out_cases(cohort)]))
-            for split, arrays in zip(splits, self.learn_for_team(cohort, splits), strict=True)
+            Prediction(self.apply(arrays, cohort.view(self.views[0], split.held_out_cases(cohort))))
+            for split, arrays in zip(splits, self.learn_batch(cohort, splits), strict=True)
         ]
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
-        teams = [self.team_of(split.subject) for split in splits]
-        return share_splits(task.workers, self._predict_team, task.cohort, splits, teams)
+        batches = [self.batch_of(split.subject) for split in splits]
+        return share_batches(task.workers, self._predict_batch, task.cohort, splits, batches)
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
-        teams = [self.team_of(split.subject) for split in splits]
-        return share_splits(task.workers, self._fit_team, task.cohort, splits, teams)
+        batches = [self.batch_of(split.subject) for split in splits]
+        return share_batches(task.workers, self._fit_batch, task.cohort, splits, batches)
 
-    def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        return self.apply(model.arrays, features)
-
-    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        """A guess, for a method that goes over the subject's cases a few dozen times in each split."""
-        values = cohort.features.size / len(cohort.subjects)
-        return Effort(seconds=len(splits) * (1e-3 + 1e-7 * values), bytes=50 * cohort.features.size)
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        return self.apply(model.arrays, cases.read(self.views[0]))

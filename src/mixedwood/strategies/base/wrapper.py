@@ -7,8 +7,9 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
-from mixedwood.parallel.effort import Effort
+from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Method, Model, Prediction
@@ -21,7 +22,8 @@ class Wrapper(Method):
         self.inner = inner
         self.version = inner.version
         self.uses_trees, self.uses_seed = inner.uses_trees, inner.uses_seed
-        self.needs_own_cases = inner.needs_own_cases
+        self.views, self.optional_views = inner.views, inner.optional_views
+        self.needs_own_cases, self.borrows = inner.needs_own_cases, inner.borrows
         self.donors_note = inner.donors_note
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
@@ -33,8 +35,8 @@ class Wrapper(Method):
     def fit_newcomer(self, task: Task) -> Model | None:
         return self.inner.fit_newcomer(task)
 
-    def votes(self, model: Model, features: np.ndarray, workers: Workers) -> np.ndarray:
-        return self.inner.votes(model, features, workers)
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        return self.inner.votes(model, cases, workers)
 
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         return self.inner.upgrade(arrays, version)
@@ -44,9 +46,6 @@ class Wrapper(Method):
 
     def check(self, subjects: list[str], place: str = "") -> None:
         self.inner.check(subjects, place)
-
-    def check_features(self, names: Sequence[str]) -> None:
-        self.inner.check_features(names)
 
     def input_files(self) -> list[Path]:
         return self.inner.input_files()

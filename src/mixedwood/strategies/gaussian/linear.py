@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.groups import group_means
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.gaussian.covariance import ridge_solve
-from mixedwood.strategies.gaussian.fences import fences_of
-from mixedwood.strategies.gaussian.groups import group_means
-from mixedwood.strategies.gaussian.logs import Logs
+from mixedwood.strategies.common.covariance import ridge_solve
+from mixedwood.strategies.common.logs import Logs
+from mixedwood.strategies.common.probabilities import class_shares, softmax
+from mixedwood.strategies.common.screening import clipping_limits
 from mixedwood.strategies.gaussian.prior import Prior, effective_cases
-from mixedwood.strategies.gaussian.shares import class_shares
 
 COVARIANCE_CASES = 100  # the population's covariance counts as this many of the subject's cases
 NOISE_CASES = 5  # and its overall size, which is one number and soon learnt, as this many
@@ -25,23 +25,18 @@ EVENNESS = 0.5  # how far each feature's variance of contrasts is drawn towards 
 IMPOSSIBLE = -1e30  # the score of a class of which nobody had a case
 
 
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """(cases, classes): probabilities, from their logarithms plus any constant a case."""
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
 class LinearModel(NamedTuple):
     """One subject's classifier."""
 
     logs: Logs
-    fences: np.ndarray  # (2, features)
+    limits: np.ndarray  # (2, features)
     weights: np.ndarray  # (classes, features)
     offsets: np.ndarray  # (classes,)
     log_shares: np.ndarray  # (classes,) tempered, as the evidence is
 
     def arrays(self) -> Arrays:
-        own = {"fences": self.fences, "weights": self.weights, "offsets": self.offsets, "log_shares": self.log_shares}
+        # Model files call the limits fences.
+        own = {"fences": self.limits, "weights": self.weights, "offsets": self.offsets, "log_shares": self.log_shares}
         return self.logs.arrays() | own
 
     @classmethod
@@ -52,7 +47,7 @@ class LinearModel(NamedTuple):
 
     def evidence(self, features: np.ndarray) -> np.ndarray:
         """(cases, classes): tempered log likelihoods, from (cases, features)."""
-        return self.logs.apply(features).clip(*self.fences) @ self.weights.T + self.offsets
+        return self.logs.apply(features).clip(*self.limits) @ self.weights.T + self.offsets
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         """(cases, classes), from (cases, features)."""
@@ -64,18 +59,18 @@ class Posterior(NamedTuple):
 
     means: np.ndarray  # (classes, features)
     directions: np.ndarray  # (classes, features) the centred means times the inverse covariance of a new case
-    doubt: float  # the variance that remains in the means, averaged over classes and directions
+    uncertainty: float  # the variance that remains in the means, averaged over classes and directions
     residuals: np.ndarray  # (cases, features) the subject's cases less their own class means
     counts: np.ndarray  # (classes,) the subject's cases
-    fences: np.ndarray  # (2, features) on the logged features
+    limits: np.ndarray  # (2, features) on the logged features
 
 
-def _contrast_variances(prior: Prior, strays: np.ndarray, noise: float) -> np.ndarray:
-    """(features,) net of the `noise` in the subject's class means, which lie `strays` from the population's."""
+def _contrast_variances(prior: Prior, deviations: np.ndarray, noise: float) -> np.ndarray:
+    """(features,) net of the `noise` in the subject's class means, which lie `deviations` from the population's."""
     variances = prior.contrast_variance - prior.contrast_noise
-    if len(strays) > 1:
+    if len(deviations) > 1:
         # The subject counts as one more, so that a single lender will do.
-        variances += (strays.var(axis=0, ddof=1) - noise - variances) / prior.n_subjects
+        variances += (deviations.var(axis=0, ddof=1) - noise - variances) / prior.n_subjects
     variances = EVENNESS * variances.mean() + (1 - EVENNESS) * variances
     # The population's means are themselves uncertain, and to this subject their error is one more contrast.
     variances = np.maximum(variances, 0) + prior.contrast_variance.mean() / prior.n_subjects
@@ -85,17 +80,17 @@ def _contrast_variances(prior: Prior, strays: np.ndarray, noise: float) -> np.nd
 def _pooled_means(prior: Prior, own_means: np.ndarray, cases: np.ndarray, noise: float) -> tuple[np.ndarray, float]:
     """The posterior (classes, features) means, and the variance that remains in them."""
     seen, lent = cases > 0, prior.lenders > 0
-    strays = own_means - prior.means
+    deviations = own_means - prior.means
     comparable = seen & lent if (seen & lent).any() else seen
-    contrast_variances = _contrast_variances(prior, strays[comparable], np.mean(noise / cases[comparable]))
-    own_level_variance = np.mean(strays[comparable].mean(axis=0) ** 2)
+    contrast_variances = _contrast_variances(prior, deviations[comparable], np.mean(noise / cases[comparable]))
+    own_level_variance = np.mean(deviations[comparable].mean(axis=0) ** 2)
     level_variance = prior.level_variance + (own_level_variance - prior.level_variance) / prior.n_subjects
 
     # A class that nobody else has keeps its own mean, and says nothing of the level.
     precisions = (lent * cases)[:, None] / (noise + np.outer(cases, contrast_variances))
-    level = level_variance * (precisions * strays).sum(axis=0) / (1 + level_variance * precisions.sum(axis=0))
+    level = level_variance * (precisions * deviations).sum(axis=0) / (1 + level_variance * precisions.sum(axis=0))
     trust = np.where(lent[:, None], contrast_variances * precisions, 1.0)
-    means = prior.means + level + trust * (strays - level)
+    means = prior.means + level + trust * (deviations - level)
     return means, float(np.mean(contrast_variances * (1 - trust)))
 
 
@@ -105,9 +100,9 @@ def _newcomer(prior: Prior) -> Posterior:
     excess = np.sqrt(np.maximum(variances - rest, 0))[:, None] * axes
     directions = ridge_solve(excess, 1 + rest, prior.means - prior.means.mean(axis=0))
     n_classes, width = prior.means.shape
-    doubt = prior.level_variance + prior.contrast_variance.mean()
-    no_fences = np.array([np.full(width, -np.inf), np.full(width, np.inf)])
-    return Posterior(prior.means, directions, doubt, np.empty((0, width)), np.zeros(n_classes, int), no_fences)
+    uncertainty = prior.level_variance + prior.contrast_variance.mean()
+    no_limits = np.array([np.full(width, -np.inf), np.full(width, np.inf)])
+    return Posterior(prior.means, directions, uncertainty, np.empty((0, width)), np.zeros(n_classes, int), no_limits)
 
 
 def noise_variance(residuals: np.ndarray, freedom: int) -> float:
@@ -121,8 +116,8 @@ def update(prior: Prior, features: np.ndarray, labels: np.ndarray, blocks: np.nd
         return _newcomer(prior)
     n_classes = len(prior.means)
     logged = prior.space.logs.apply(features)
-    fences = fences_of(logged, prior.space.reach)
-    values = prior.space.apply(logged.clip(*fences))
+    limits = clipping_limits(logged, prior.space.reach)
+    values = prior.space.apply(logged.clip(*limits))
     counts = np.bincount(labels, minlength=n_classes)
     own_means = group_means(values, labels, n_classes)
     residuals = values - own_means[labels]
@@ -130,13 +125,13 @@ def update(prior: Prior, features: np.ndarray, labels: np.ndarray, blocks: np.nd
     noise = noise_variance(residuals, freedom)
 
     cases = effective_cases(labels, blocks, n_classes, prior.drift_share)
-    means, doubt = _pooled_means(prior, own_means, cases, noise)
+    means, uncertainty = _pooled_means(prior, own_means, cases, noise)
 
-    # A new case has the covariance (COVARIANCE_CASES·noise·I + residualsᵀ·residuals) / total + doubt·I.
+    # A new case has the covariance (COVARIANCE_CASES·noise·I + residualsᵀ·residuals) / total + uncertainty·I.
     total = COVARIANCE_CASES + freedom
-    ridge = COVARIANCE_CASES * noise + total * doubt
+    ridge = COVARIANCE_CASES * noise + total * uncertainty
     directions = total * ridge_solve(residuals, ridge, means - means.mean(axis=0))
-    return Posterior(means, directions, doubt, residuals, counts, fences)
+    return Posterior(means, directions, uncertainty, residuals, counts, limits)
 
 
 def linear_model(prior: Prior, posterior: Posterior) -> LinearModel:
@@ -149,7 +144,7 @@ def linear_model(prior: Prior, posterior: Posterior) -> LinearModel:
     shares = np.ones(len(known)) if prior.shares is None else class_shares(posterior.counts, prior.shares)
     # Tempering the evidence alone would shift every decision towards the common class.
     log_shares = np.where(known, SHARPNESS * np.log(shares), IMPOSSIBLE)
-    return LinearModel(space.logs, posterior.fences, weights, offsets, log_shares)
+    return LinearModel(space.logs, posterior.limits, weights, offsets, log_shares)
 
 
 def adapt(prior: Prior, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray | None) -> LinearModel:

@@ -1,6 +1,6 @@
 """What other subjects say about a person before any of that person's cases are seen.
 
-After logs, fences and whitening, a case of class k from subject s is
+After logs, limits and whitening, a case of class k from subject s is
 
     class mean[k] + level[s] + contrast[s, k] + drift[block, k] + noise,
 
@@ -13,27 +13,41 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.strategies.gaussian.covariance import Covariance, shrunken_covariance, within_scales
-from mixedwood.strategies.gaussian.groups import group_means, number_groups
-from mixedwood.strategies.gaussian.logs import Logs
-from mixedwood.strategies.gaussian.screening import Screened
-from mixedwood.strategies.gaussian.shares import class_shares
-from mixedwood.strategies.gaussian.teams import Cases
+from mixedwood.data.groups import group_means, number_groups
+from mixedwood.strategies.common.covariance import Covariance, shrunken_covariance, within_scales
+from mixedwood.strategies.common.logs import Logs
+from mixedwood.strategies.common.probabilities import class_shares
+from mixedwood.strategies.common.screening import Screened, screen
 
 EXTRA_SHRINKAGE = 0.15  # of the within-class covariance, beyond Ledoit and Wolf's
+
+
+class Cases(NamedTuple):
+    features: np.ndarray  # (cases, features)
+    labels: np.ndarray  # (cases,)
+    subjects: np.ndarray  # (cases,)
+    blocks: np.ndarray | None  # (cases,)
+
+    @classmethod
+    def of(cls, cohort: Cohort, cases: np.ndarray) -> "Cases":
+        blocks = cohort.blocks[cases] if cohort.has_blocks else None
+        return cls(cohort.features[cases], cohort.labels[cases], cohort.subject_of_case[cases], blocks)
+
+    def screened(self) -> Screened:
+        return screen(self.features, self.labels, self.subjects)
 
 
 class Space(NamedTuple):
     """Coordinates in which the other subjects' cases scatter about their class means alike in all directions."""
 
     logs: Logs
-    reach: np.ndarray  # (features,) of a subject's fences
+    reach: np.ndarray  # (features,) of a subject's clipping
     centre: np.ndarray  # (features,)
     scales: np.ndarray  # (features,)
     within: Covariance
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        """(cases, features), from values that are already logged and fenced in."""
+        """(cases, features), from values that are already logged and clipped in."""
         return self.within.whiten((values - self.centre) * self.scales)
 
 
@@ -108,9 +122,9 @@ def fit_prior(cohort: Cohort, cases: Cases, screened: Screened) -> Prior:
 
     means, levels = _means_and_levels(own_means, group_labels, group_subjects, n_classes)
     lenders = np.bincount(group_labels, minlength=n_classes)
-    strays = own_means - means[group_labels]
-    stray_freedom = n_groups - int(np.count_nonzero(lenders))
-    contrast_freedom = max(stray_freedom - n_subjects + 1, 1)
+    deviations = own_means - means[group_labels]
+    deviation_freedom = n_groups - int(np.count_nonzero(lenders))
+    contrast_freedom = max(deviation_freedom - n_subjects + 1, 1)
     drift_share = _drift_share(residuals, groups, blocks)
     noise = (residuals**2).sum() / (max(freedom, 1) * width)
     return Prior(
@@ -120,8 +134,8 @@ def fit_prior(cohort: Cohort, cases: Cases, screened: Screened) -> Prior:
         shares=None if cohort.balanced else class_shares(np.bincount(labels, minlength=n_classes)),
         n_subjects=n_subjects,
         level_variance=(levels**2).sum() / (max(n_subjects - 1, 1) * width),
-        contrast_variance=((strays - levels[group_subjects]) ** 2).sum(axis=0) / contrast_freedom,
+        contrast_variance=((deviations - levels[group_subjects]) ** 2).sum(axis=0) / contrast_freedom,
         contrast_noise=noise * np.mean(1 / effective_cases(groups, blocks, n_groups, drift_share)),
         drift_share=drift_share,
-        between=shrunken_covariance(strays, stray_freedom, EXTRA_SHRINKAGE),
+        between=shrunken_covariance(deviations, deviation_freedom, EXTRA_SHRINKAGE),
     )

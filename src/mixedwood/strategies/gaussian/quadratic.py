@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from mixedwood.data.groups import group_means, number_groups
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.gaussian.covariance import principal_axes, shrunken_covariance, thinned
-from mixedwood.strategies.gaussian.groups import group_means, number_groups
+from mixedwood.strategies.common.covariance import principal_axes, shrunken_covariance, thinned
+from mixedwood.strategies.common.logs import Logs
 from mixedwood.strategies.gaussian.linear import COVARIANCE_CASES, SHARPNESS, Posterior, noise_variance
-from mixedwood.strategies.gaussian.logs import Logs
 from mixedwood.strategies.gaussian.prior import Prior
 
 MOST_DIMENSIONS = 64
@@ -34,14 +34,14 @@ class QuadraticModel(NamedTuple):
     """One subject's classifier."""
 
     logs: Logs
-    fences: np.ndarray  # (2, features)
+    limits: np.ndarray  # (2, features)
     centre: np.ndarray  # (features,)
     projection: np.ndarray  # (dimensions, features)
     means: np.ndarray  # (classes, dimensions)
     roots: np.ndarray  # (classes, dimensions, dimensions) the lower Cholesky factors of the covariances
 
     def arrays(self) -> Arrays:
-        space = {"fences": self.fences, "centre": self.centre, "projection": self.projection}
+        space = {"fences": self.limits, "centre": self.centre, "projection": self.projection}
         return self.logs.arrays() | space | {"means": self.means, "roots": self.roots}
 
     @classmethod
@@ -51,7 +51,7 @@ class QuadraticModel(NamedTuple):
 
     def evidence(self, features: np.ndarray) -> np.ndarray:
         """(cases, classes): tempered log likelihoods, from (cases, features)."""
-        values = (self.logs.apply(features).clip(*self.fences) - self.centre) @ self.projection.T
+        values = (self.logs.apply(features).clip(*self.limits) - self.centre) @ self.projection.T
         columns = []
         for mean, root in zip(self.means, self.roots, strict=True):
             distances = (solve_triangular(root, (values - mean).T, lower=True, check_finite=False) ** 2).sum(axis=0)
@@ -93,6 +93,6 @@ def quadratic_model(prior: Prior, shapes: Shapes, posterior: Posterior, labels: 
         rows = residuals[labels == label]
         scatters[label] += SAME_CLASS_WEIGHT * rows.T @ rows
     totals = COVARIANCE_CASES + class_freedom.sum() + SAME_CLASS_WEIGHT * class_freedom
-    covariances = scatters / totals[:, None, None] + posterior.doubt * np.eye(len(shapes.axes))
+    covariances = scatters / totals[:, None, None] + posterior.uncertainty * np.eye(len(shapes.axes))
     means, roots = posterior.means @ shapes.axes.T, np.linalg.cholesky(covariances)
-    return QuadraticModel(prior.space.logs, posterior.fences, prior.space.centre, shapes.projection, means, roots)
+    return QuadraticModel(prior.space.logs, posterior.limits, prior.space.centre, shapes.projection, means, roots)

@@ -10,11 +10,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mixedwood.data.spelling import is_unstated, microvolts_per
 from mixedwood.errors import InputError
 from mixedwood.io.recordings.channels import Channel
 from mixedwood.io.recordings.faults import check_is_data, naming_faults
 from mixedwood.io.recordings.timeline import Event, Piece
-from mixedwood.io.recordings.units import is_unstated, microvolts_per
 from mixedwood.io.settings import FileOptions
 from mixedwood.registry import Registry
 
@@ -97,7 +97,7 @@ class Reader(ABC):
             yield start, min(start + TRIGGER_SAMPLES, count)
 
     def microvolts_per(self, unit: str, at: int) -> float:
-        """For the unit that the file gives this channel."""
+        """The microvolts in one of the units that the file gives this channel."""
         channel = f"{self.path}: the channel {self.channels[at].label!r}"
         if is_unstated(unit):
             if not self.options.unit:
@@ -118,13 +118,13 @@ class Reader(ABC):
 
 
 def events_of(annotations: Any, shift: float = 0) -> list[Event]:
-    """From MNE's Annotations."""
+    """Make events of MNE's Annotations."""
     columns = (annotations.onset + shift).tolist(), annotations.duration.tolist(), annotations.description.tolist()
     return [Event(*row) for row in zip(*columns, strict=True)]
 
 
 def is_recording(path: Path) -> bool:
-    """By its name alone."""
+    """Whether the file's name is that of a recording."""
     return any(path.name.lower().endswith(reader.suffixes) for reader in FORMATS.values())
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from mixedwood.data.spelling import microvolts_per
 from mixedwood.errors import InputError
 from mixedwood.io.recordings.channels import Channel
 from mixedwood.io.recordings.formats import Reader, events_of
 from mixedwood.io.recordings.timeline import Event
-from mixedwood.io.recordings.units import microvolts_per
 from mixedwood.io.settings import FileOptions
 
 SAMPLE_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
@@ -118,7 +118,7 @@ class BrainVision(Reader):
         return mne.io.read_raw_brainvision(self.named_with(self.path, ".vhdr"), overrides=overrides)
 
     def _read(self, picks: list[int], start: int, stop: int, scales: list[float]) -> np.ndarray:
-        """In the file's own units, times `scales`."""
+        """Read samples in the file's own units, and multiply them by `scales`."""
         if self.is_text:
             samples = self._text_samples[picks, start:stop]
             factors = [self.resolutions[at] for at in picks]

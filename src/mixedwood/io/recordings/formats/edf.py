@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from mixedwood.data.spelling import is_unstated, microvolts_per
 from mixedwood.errors import InputError
 from mixedwood.io.recordings.channels import Channel
 from mixedwood.io.recordings.edf_header import ANNOTATION_LABELS, EdfHeader
 from mixedwood.io.recordings.formats import Reader, events_of
 from mixedwood.io.recordings.timeline import Event, Piece
-from mixedwood.io.recordings.units import is_unstated, microvolts_per
 from mixedwood.io.settings import FileOptions
 
 # MNE knows exactly these spellings, and takes any other for volts.
@@ -25,7 +25,7 @@ MISSING_NUL = re.compile(rb"(?<=\x14)(?=[+-][\d.]+\x15)|(?<=\x14\x14)(?=[+-][\d.
 
 
 def edf_annotations(header: EdfHeader, encoding: str) -> list[Event]:
-    """All of them, also those past the stored length, which MNE crops from a recording."""
+    """All the annotations, also those past the stored length, which MNE crops from a recording."""
     import mne
 
     # MNE would search a whole file, samples and all, so it is given the annotation channels alone. It also skips
@@ -85,7 +85,7 @@ class Edf(Reader):
         return self._raws[labels].get_data([opened.index(at) for at in picks], start, stop)
 
     def _per_mne_unit(self, at: int) -> float:
-        """From MNE's numbers back to the file's own."""
+        """The factor that takes MNE's numbers back to the file's own."""
         return 1e6 / MNE_MICROVOLTS.get(self.header.mne_units[at], 1e6)
 
     def microvolts(self, picks: list[int], start: int, stop: int) -> np.ndarray:

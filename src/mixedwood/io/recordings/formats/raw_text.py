@@ -152,7 +152,7 @@ class RawText(Reader):
         return self.table[name].to_numpy(float)
 
     def _read_times(self) -> np.ndarray | None:
-        """In seconds, since 1970 if the file gives dates."""
+        """The samples' times in seconds, which count from 1970 if the file gives dates."""
         import pandas as pd
 
         found = next(filter(None, map(TIME.fullmatch, self.table.columns)), None)

@@ -1,0 +1,88 @@
+"""Count the votes of trees and of weighted forests, and break ties. kernel/voting.py says what ballots are."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.kernel.aligning import Scale, align
+from mixedwood.kernel.draws import random_key
+from mixedwood.kernel.growing import Trees
+from mixedwood.kernel.ranks import Ranked, rank_features
+from mixedwood.kernel.voting import cast_ballots, tally
+from mixedwood.parallel.workers import Workers, serial
+
+ROWS_AT_ONCE = 4096
+Forest = list[Trees]
+
+
+def every_tree(ballots: np.ndarray) -> np.ndarray:
+    """The selection, for `tally`, of one forest with all the trees."""
+    return np.full((1, len(ballots)), ~np.uint64(0))
+
+
+def count_votes(ballots: np.ndarray) -> np.ndarray:
+    """(classes, cases)"""
+    return tally(ballots, every_tree(ballots))[0]
+
+
+def poll_trees(forest: Iterable[Trees], queries: Ranked, rows: np.ndarray, classes: int) -> np.ndarray:
+    """(classes, rows): every tree's vote on these rows of the queries."""
+    votes = np.zeros((classes, len(rows)), np.int32)
+    for trees in forest:
+        votes += count_votes(cast_ballots(trees, queries, rows, classes))
+    return votes
+
+
+class Mixture(NamedTuple):
+    forests: dict[str, Forest]  # by name; subjects who use the same forest share its trees
+    weights: dict[str, int]  # by the same names
+    classes: int
+    scale: Scale | None = None  # the subject's, if some of the forests see aligned features
+    class_weights: dict[str, np.ndarray] = {}  # by name, what a vote for each class counts, if not 1
+
+    def _poll_rows(self, features: np.ndarray) -> np.ndarray:
+        if self.scale is not None:
+            features = align(self.scale, features)  # this only adds columns, so plain forests can read it too
+        queries, rows = rank_features(features), np.arange(len(features))
+        votes = np.zeros((self.classes, len(rows)), float if self.class_weights else np.int64)
+        for name, weight in self.weights.items():
+            polled = np.int64(weight) * poll_trees(self.forests[name], queries, rows, self.classes)
+            votes += polled * self.class_weights[name][:, None] if self.class_weights else polled
+        return votes.T
+
+    def votes(self, features: np.ndarray, workers: Workers = serial) -> np.ndarray:
+        """(rows, classes), whole numbers unless classes have weights. `features` is a writable C array of float64."""
+        jobs = [(features[first : first + ROWS_AT_ONCE],) for first in range(0, len(features), ROWS_AT_ONCE)]
+        if len(jobs) == 1:
+            return self._poll_rows(features)
+        return np.concatenate(list(workers(Mixture._poll_rows, self, jobs)))
+
+
+def draw_tie_order(cohort: Cohort, seed: int) -> np.ndarray:
+    """(classes, cases): a random order of the classes for each case. Of tied classes, the highest wins."""
+    draws = []
+    for name, cases in zip(cohort.subjects, cohort.sizes, strict=True):
+        generator = np.random.Philox(key=int(random_key(seed, "ties", (name,))))
+        draws.append(generator.random_raw((cases, len(cohort.classes))))
+    return np.ascontiguousarray(np.concatenate(draws).argsort(axis=1).T)
+
+
+def winners_of_cases(votes: np.ndarray, tie_order: np.ndarray) -> np.ndarray:
+    """Each case's class, from votes and a tie order of shape (cases, classes)."""
+    is_leading = votes == votes.max(axis=1, keepdims=True)
+    return np.where(is_leading, tie_order, -1).argmax(axis=1)
+
+
+def winners_of_new_rows(votes: np.ndarray, features: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's class. A tie's draw is keyed on the row's digits, not on its place or its power of two."""
+    is_leading = votes == votes.max(axis=1, keepdims=True)
+    classes = is_leading.argmax(axis=1)
+    for row in np.flatnonzero(is_leading.sum(axis=1) > 1):
+        mantissas, _ = np.frexp(features[row])
+        digits = hashlib.sha256(mantissas.tobytes()).hexdigest()
+        tied = np.flatnonzero(is_leading[row])
+        classes[row] = tied[int(random_key(seed, "ties", digits)) % len(tied)]
+    return classes

@@ -1,0 +1,1 @@
+"""The figures. `panels` and `labels` have what they share."""

@@ -1,0 +1,90 @@
+"""All the tables of the methods' cells."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mixedwood.io.export import latex, latex_letters, markdown, write_csv
+from mixedwood.io.files import write_text
+from mixedwood.report.tables.cell_totals import SETTING, CellTotals
+from mixedwood.report.tables.problem import ProblemResults, comparison_table, size_tables
+from mixedwood.report.text.descriptions import describe_method
+from mixedwood.report.text.wording import caption
+from mixedwood.study.cells import MethodCell
+from mixedwood.study.output_files import LATEX_SUMMARY, MARKDOWN_SUMMARY, MethodTables, table_file
+from mixedwood.study.study import Study
+
+# Scripts may count the columns that were there first, so these go last, in the order in which they were added.
+LATER_COLUMNS = {
+    "subjects": ["balanced_error", "auc"],
+    "summary": ["subject_lower", "subject_upper", "balanced_error", "auc", "score", "score_se"],
+    "pairs": ["baseline_forest_size"],
+    "comparisons": ["baseline_forest_size"],
+    "chance": ["score", "score_by_chance", "testable", "p_value"],
+    "calibration": ["score", "score_lower", "score_upper", "above_chance"],
+    "importance": ["matters"],
+    "permutation": ["score", "shuffled_score"],
+}
+
+
+def with_origin(study: Study, name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """Add the columns that say how the table's numbers came about."""
+    designs = [study.designs[problem] for problem in table["problem"]]
+    table = table.assign(hold_out=[design.splitter.name for design in designs], simulated=study.segments.simulated)
+    later = [column for column in LATER_COLUMNS.get(name, []) if column in table]
+    return table[[*table.columns.drop(later), *later]].assign(metric=[design.metric.name for design in designs])
+
+
+def of_all_problems(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """One table, whose first column is the problem."""
+    return pd.concat(tables, names=["problem", None]).reset_index("problem").reset_index(drop=True)
+
+
+class MethodResults:
+    """`reruns` are the results of the permutation test, by problem."""
+
+    def __init__(self, study: Study, cells: Mapping[MethodCell, Path], notice: str, reruns: Mapping[str, Any]) -> None:
+        self.study, self.notice = study, notice
+        self.descriptions = {name: describe_method(method) for name, method in study.config.restrictions.items()}
+        self.totals = CellTotals(study, cells)
+        self.problems = [ProblemResults(study, self.totals, name, reruns.get(name, {})) for name in self.totals.files]
+
+        found = {problem.name: problem.assessment for problem in self.problems}
+        pairs = of_all_problems({name: one.ranking.pairs() for name, one in found.items()})
+        summary = of_all_problems({name: one.summary() for name, one in found.items()})
+        subjects = of_all_problems({name: one.subjects() for name, one in found.items()})
+        self.tables = MethodTables(
+            subjects=self.totals.measures[[*SETTING, "seed"]].merge(subjects, "left"),  # in the order of the grid
+            summary=summary,
+            comparisons=pairs[pairs["baseline"] == pairs["problem"].map(study.baseline)],
+            overfit=self.totals.overfit(),
+            trends=of_all_problems({name: one.trends() for name, one in found.items()}),
+            pairs=pairs,
+            chance=of_all_problems({name: one.chance for name, one in found.items()}),
+        )
+        with_trees = [name for name, method in study.config.restrictions.items() if method.uses_trees]
+        of_forests = summary[summary["restriction"].isin(with_trees)]
+        self.size_tables = [table for problem in self.problems for table in size_tables(problem, of_forests)]
+        self.paper_tables = self._paper_tables()
+
+    def _paper_tables(self) -> dict[Path, str]:
+        tables = [*map(comparison_table, self.problems), *self.size_tables]
+        titled = [(table, f"{self.notice} {title} {caption(self.study)}") for table, title in tables]
+        source = "\n".join(latex(table, title) for table, title in titled)
+        return {
+            MARKDOWN_SUMMARY: "\n".join(markdown(table, title) for table, title in titled),
+            LATEX_SUMMARY: latex_letters(source) + source,
+        }
+
+    def rows_of(self, table: str, problem: ProblemResults) -> pd.DataFrame:
+        """A problem's part of one of the `tables`, at its largest forest size."""
+        rows = getattr(self.tables, table)
+        return rows[(rows["problem"] == problem.name) & (rows["forest_size"] == problem.size)]
+
+    def write(self, folder: Path) -> None:
+        for name, table in self.tables._asdict().items():
+            write_csv(folder / table_file(name), with_origin(self.study, name, table), self.notice)
+        for file, text in self.paper_tables.items():
+            write_text(folder / file, text)

@@ -1,0 +1,100 @@
+"""All that the report says of one problem, and its errors as tables to paste into a paper."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from mixedwood.evaluation.analyses.permutation import Permutation
+from mixedwood.evaluation.assessment import Assessment
+from mixedwood.evaluation.chance import Results, permutation_table
+from mixedwood.report.tables.cell_totals import CellTotals, read_held_out
+from mixedwood.report.text.design_notes import confounding
+from mixedwood.report.text.overfit_verdicts import overfit_verdict
+from mixedwood.report.text.subject_findings import find_subjects
+from mixedwood.report.text.verdicts import size_verdict, verdict
+from mixedwood.report.text.wording import MISSING, counted, error_axis, p_value, percent, points, problem_title
+from mixedwood.study.study import Study
+
+SIZES_A_TABLE = 4
+
+
+def _with_real_labels(study: Study, totals: CellTotals, problem: str) -> dict[str, Results]:
+    """By restriction, what the permutation test's shuffles are set against: the cell of their forest size and seed."""
+    test, design, real = study.analyses.get((Permutation.name, problem)), study.designs[problem], {}
+    if not isinstance(test, Permutation):
+        return {}
+    for name, method in study.methods[problem].items():
+        by_seed = totals.files[problem].get((name, test.forest_size(study.forest_sizes)), {})
+        if file := by_seed.get(test.seed if method.uses_seed else None):
+            real[name] = test.results_of(design.predicted.subjects, [(design.predicted, read_held_out([file]))])
+    return real
+
+
+class ProblemResults:
+    """`reruns` are the results of the problem's permutation test, by restriction and seed."""
+
+    def __init__(self, study: Study, totals: CellTotals, name: str, reruns: Mapping[str, Any]) -> None:
+        self.name, self.title, self.classes = name, problem_title(study, name), study.problems[name]
+        self.design = study.designs[name]
+        self.metric, cohort = self.design.metric, self.design.predicted
+        self.cases = pd.Series(cohort.sizes, cohort.subjects)
+        seeds = {setting: list(by_seed) for setting, by_seed in totals.files[name].items()}
+        held_out = partial(totals.held_out, name)
+        permutations = permutation_table(_with_real_labels(study, totals, name), reruns, study.config.permutations)
+        self.assessment = Assessment(
+            self.design, study.methods[name], study.baseline(name), seeds, held_out, permutations
+        )
+        self.size, self.ranking, self.chance = self.assessment.size, self.assessment.ranking, self.assessment.chance
+
+        has_trees = any(method.uses_trees for method in self.ranking.methods.values())
+        self.title_with_size = f"{self.title}, with {self.size:,} trees" if has_trees else self.title
+        self.verdict = verdict(self.ranking, self.assessment.is_testable, confounding(study, name))
+        self.size_verdict = size_verdict(self.ranking)
+        self.overfit = overfit_verdict(self.ranking, self.assessment.optimism)
+        self.subjects = find_subjects(self.assessment, self.verdict.method)
+
+
+class PaperTable(NamedTuple):
+    table: pd.DataFrame  # of text
+    title: str
+
+
+def _digits(share: float) -> str:
+    return points(share, ".1f")
+
+
+def comparison_table(problem: ProblemResults) -> PaperTable:
+    ranking, metric, rows = problem.ranking, problem.metric, []
+    for name in ranking.best_first:
+        error, lower, upper = ranking.scores[name]
+        test = ranking.tests.get((name, ranking.baseline))
+        interval = f"{_digits(lower)} to {_digits(upper)}" if pd.notna(lower) else MISSING
+        change = (points(test.difference), p_value(test.p_value)) if test else (MISSING, MISSING)
+        rows.append((name, _digits(error), interval, *change))
+
+    subjects = counted(len(ranking.weights), "subject")
+    title = f"Held-out {metric.title} for {problem.title}, with its interval across {subjects}."
+    title += f" Chance is {percent(ranking.chance)}."
+    if any(method.uses_trees for method in ranking.methods.values()):
+        title += f" Forests have {ranking.largest:,} trees."
+    for name in filter(ranking.worsens, ranking.best_first):
+        title += f" Those of {name} have {ranking.sizes[name]:,}, the size at which it did best."
+    title += f" Changes are in percentage points against {ranking.baseline}; p is corrected for all pairs of methods."
+    return PaperTable(pd.DataFrame(rows, columns=["Method", error_axis(metric), "95% interval", "Change", "p"]), title)
+
+
+def size_tables(problem: ProblemResults, summary: pd.DataFrame) -> Iterator[PaperTable]:
+    """`summary` has the rows of tables/summary.csv for the methods that have trees."""
+    rows = summary[summary["problem"] == problem.name]
+    if rows.empty:
+        return
+    margins = rows["score_se"].map(lambda se: "" if pd.isna(se) else f" ± {_digits(2 * se)}")
+    cells = rows.assign(text=rows["score"].map(_digits) + margins)
+    wide = cells.pivot_table("text", "restriction", "forest_size", "first", MISSING, sort=False).sort_index(axis=1)
+    wide.columns = pd.Index([f"{size:,} trees" for size in wide.columns])
+    spread = ", mean ± 2 SE over seeds" if rows["score_se"].notna().any() else ""
+    for first in range(0, wide.shape[1], SIZES_A_TABLE):
+        table = wide.iloc[:, first : first + SIZES_A_TABLE].reset_index(names="Method")
+        yield PaperTable(table, f"Held-out {problem.metric.title} (%) by forest size for {problem.title}{spread}.")

@@ -1,0 +1,176 @@
+"""Which method to use for a problem, and why, in plain words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mixedwood.evaluation.ranking import Ranking
+from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN, Comparison
+from mixedwood.report.text.design_notes import Confounding
+from mixedwood.report.text.wording import counted, in_words, p_value, percent, percent_range, points, points_range
+
+
+class Verdict(NamedTuple):
+    method: str  # the one that the headline and the first ground are about
+    is_advised: bool  # if not, it is only the least bad
+    headline: str
+    beaten: list[str]  # by that method
+    grounds: list[str]
+
+
+def evidence(test: Comparison) -> str:
+    p = p_value(test.p_value)
+    relation = "" if p.startswith("<") else "= "
+    return f"{points(test.difference)} points, interval {points_range(test.lower, test.upper)}, p {relation}{p}"
+
+
+def _by_subject(test: Comparison) -> str:
+    return f"{evidence(test)}; better for {counted(test.better, 'subject')} and worse for {test.worse}"
+
+
+def _choose(ranking: Ranking) -> tuple[str, str]:
+    """The method, of those that beat chance, and the headline. "Use" is kept for one that is shown to be better."""
+    advisable, baseline = list(filter(ranking.beats_chance, ranking.best_first)), ranking.baseline
+    if len(ranking.best_first) == 1:
+        return baseline, f"Only {baseline} has results, so add a method to compare it with"
+    if not ranking.can_test:
+        return advisable[0], f"{advisable[0]} did best, but there are too few subjects to show that it is better"
+    unbeaten = [name for name in ranking.best_first if not any(ranking.beats(rival, name) for rival in advisable)]
+    if baseline in unbeaten:
+        # A test that fails is no reason to keep a baseline that did much worse.
+        if baseline not in advisable or ranking.scores[advisable[0]].error < ranking.scores[baseline].error - NO_GAIN:
+            return advisable[0], f"{_with_size(ranking, advisable[0])} did best, but is not shown to beat {baseline}"
+        return baseline, f"Keep {_with_size(ranking, baseline)}: nothing is shown to beat it"
+    winners = [name for name in unbeaten if ranking.beats(name, baseline)]
+    choice = (winners or [name for name in unbeaten if name in advisable] or advisable)[0]
+    return choice, f"Use {_with_size(ranking, choice)}"
+
+
+def _with_size(ranking: Ranking, name: str) -> str:
+    return f"{name} with {ranking.sizes[name]:,} trees (and no more)" if ranking.worsens(name) else name
+
+
+def _its_error(ranking: Ranking, name: str) -> str:
+    error, lower, upper = ranking.scores[name]
+    trees = f" with {ranking.sizes[name]:,} trees" if ranking.methods[name].uses_trees else ""
+    asides = [ranking.metric.in_other_words(error)]
+    if len(ranking.weights) > 1:
+        asides.append(f"95% interval across subjects {percent_range(lower, upper)}")
+    aside = f" ({'; '.join(filter(None, asides))})" if any(asides) else ""
+    relation = "below" if ranking.beats_chance(name) else "not shown to be below"
+    if ranking.beats_chance(name) and upper >= ranking.chance:
+        relation = "for these subjects, though perhaps not for others, below"
+    return (
+        f"Its {ranking.metric.title}{trees} is {percent(error)}{aside}, which is {relation} chance, "
+        f"{percent(ranking.chance)}."
+    )
+
+
+def _against_rivals(ranking: Ranking, name: str, beaten: list[str]) -> Iterator[str]:
+    baseline, tests = ranking.baseline, ranking.tests
+    if name != baseline:
+        against = f"{baseline}, whose {ranking.metric.title} is {percent(ranking.scores[baseline].error)}"
+        if baseline in beaten:
+            yield f"It beats {against}: {_by_subject(tests[name, baseline])}."
+        else:
+            yield (
+                f"It is not shown to beat {against}: {_by_subject(tests[name, baseline])}. Among so many tests and so "
+                f"few people that may be luck, so take {name} as a lead, and claim no gain over {baseline}."
+            )
+    if others := [rival for rival in beaten if rival != baseline]:
+        yield f"It {'also ' if baseline in beaten else ''}beats {in_words(others)}."
+    rest = [rival for rival in ranking.best_first if rival not in (name, baseline, *beaten)]
+    if level := [rival for rival in rest if not ranking.tests[name, rival].shows_loss]:
+        yield f"The data cannot tell it from {in_words(level, last='or')}."
+    lowest = next(filter(ranking.beats_chance, ranking.best_first))
+    if lowest != name and ranking.scores[lowest].error < ranking.scores[name].error:
+        yield (
+            f"{lowest}, at {percent(ranking.scores[lowest].error)}, is not advised in its place, since it is not "
+            f"shown to beat {baseline}: {_by_subject(tests[lowest, baseline])}."
+        )
+
+
+def worsening(ranking: Ranking, name: str) -> str:
+    size, largest = ranking.sizes[name], ranking.largest
+    return (
+        f"{name} gets worse with more trees, from {percent(ranking.scores[name].error)} at {size:,} to "
+        f"{percent(ranking.score(name, largest).error)} at {largest:,} ({evidence(ranking.growth[name, size])})"
+    )
+
+
+def _size_advice(ranking: Ranking, name: str) -> str:
+    smaller, largest = ranking.smaller_sizes(name), ranking.largest
+    if not smaller:
+        return "With one forest size, the data cannot tell how many trees are enough."
+    if size := ranking.enough_trees(name):
+        return f"{size:,} trees are enough: no larger forest that was tried gains as much as {100 * NO_GAIN:g} point."
+    if ranking.growth[name, smaller[-1]].shows_gain:
+        return f"It still improves from {smaller[-1]:,} to {largest:,} trees. Try larger forests."
+    errors = ranking.by_size[name].mean()
+    return (
+        f"The data cannot tell how many trees are enough. Its {ranking.metric.title} is "
+        f"{percent(errors[smaller[0]])} with {smaller[0]:,} and {percent(errors[largest])} with {largest:,}."
+    )
+
+
+def size_verdict(ranking: Ranking) -> str:
+    """A sentence on the methods for which the forest size is shown to matter."""
+    if not any(method.uses_trees for method in ranking.methods.values()):
+        return "None of these methods has a forest."
+    if not ranking.growth:
+        return "No method was run at two forest sizes."
+    if not ranking.can_test:
+        return f"It takes {FEWEST_SUBJECTS} subjects to test that."
+    gaining = dict.fromkeys(name for (name, _), test in ranking.growth.items() if test.shows_gain)
+    losing = [name for name in ranking.methods if ranking.worsens(name)]
+    findings = [f"More trees lower the error of {in_words(gaining)}."] if gaining else []
+    findings += [f"The largest forests raise the error of {in_words(losing)}."] if losing else []
+    return " ".join(findings) or "No method's error is shown to change with the forest size."
+
+
+def _rely_on_none(ranking: Ranking, is_testable: bool) -> Verdict:
+    name = ranking.best_first[0]
+    who = f"even {name}, which did best," if len(ranking.best_first) > 1 else name
+    headline, grounds = f"Rely on none: {who} is not shown to beat chance", [_its_error(ranking, name)]
+    if not is_testable:
+        headline = "Rely on none: this design cannot be tested against chance"
+        grounds = [
+            f"{name} did best. {grounds[0]}",
+            "The classes come in so few separate blocks, trials or people that even perfect predictions could be luck.",
+        ]
+    elif name in ranking.beat_shuffles:
+        grounds.append("It does better than with shuffled labels, but that rests on only some of the subjects.")
+    return Verdict(name, False, headline, [], grounds)
+
+
+def _advice(ranking: Ranking) -> Verdict:
+    name, headline = _choose(ranking)
+    beaten = [rival for rival in ranking.best_first if ranking.beats(name, rival)]
+    grounds = [_its_error(ranking, name)]
+    if ranking.can_test:
+        grounds += _against_rivals(ranking, name, beaten)
+    else:
+        grounds.append(
+            f"No difference can be claimed: the test takes {FEWEST_SUBJECTS} subjects, and this problem has "
+            f"{len(ranking.weights)}. Take {name} as a lead, and test it on more people."
+        )
+    for one in filter(ranking.worsens, ranking.best_first):
+        grounds.append(
+            f"{worsening(ranking, one)}. So it is judged at {ranking.sizes[one]:,} trees. That size was picked on "
+            "the held-out cases, which flatters its error a little."
+        )
+    if ranking.methods[name].uses_trees and not ranking.worsens(name):
+        grounds.append(_size_advice(ranking, name))
+    return Verdict(name, True, headline, beaten, grounds)
+
+
+def verdict(ranking: Ranking, is_testable: bool = True, confounding: Confounding | None = None) -> Verdict:
+    """No method is advised, kept or called a lead unless it beats chance."""
+    works = any(map(ranking.beats_chance, ranking.methods))
+    found = _advice(ranking) if works else _rely_on_none(ranking, is_testable)
+    if confounding is None:
+        return found
+    headline = found.headline
+    if confounding.is_general:
+        verb = "is" if confounding.is_certain else "seems to be"
+        headline += f". Each state {verb} a single recording, so nothing can tell the state from the recording"
+    return found._replace(headline=headline, grounds=[found.grounds[0], confounding.explanation, *found.grounds[1:]])

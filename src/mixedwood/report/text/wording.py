@@ -1,0 +1,100 @@
+"""How numbers, lists and problems are put into words, on the page and in the files for a paper."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mixedwood.evaluation.metrics import Metric
+from mixedwood.selection.options import DESCRIPTIONS
+from mixedwood.study.study import Study
+
+MISSING = "–"
+LONGEST_TITLE = 60  # letters
+
+
+def number(value: float, style: str) -> str:
+    if not np.isfinite(value):
+        return MISSING
+    text = format(value, style)
+    is_zero = not text.strip("+-0.%")
+    return text.lstrip("+-") if is_zero else text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    return number(share, ".1%")
+
+
+def points(difference: float, style: str = "+.1f") -> str:
+    """Write a difference in percentage points."""
+    return number(100 * difference, style)
+
+
+def percent_range(lower: float, upper: float) -> str:
+    return f"{points(lower, '.1f')} to {percent(upper)}" if np.isfinite(lower) else MISSING
+
+
+def points_range(lower: float, upper: float) -> str:
+    return f"{points(lower)} to {points(upper)}" if np.isfinite(lower) else MISSING
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else number(value, ".3f")
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def in_words(items: Iterable[object], most: int = 20, last: str = "and") -> str:
+    """List the items as a sentence would: a, b and c."""
+    names = [str(item) for item in items]
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def studied_classes(study: Study) -> list[str]:
+    """The data may have others, which are in no problem."""
+    return [name for name in study.segments.classes if any(name in classes for classes in study.problems.values())]
+
+
+def study_title(study: Study) -> str:
+    if not study.problems:
+        return "Feature selection for AdaBoost"
+    classes = studied_classes(study)
+    names = in_words(classes)
+    return f"Telling apart {names if len(names) <= LONGEST_TITLE else counted(len(classes), 'class')}"
+
+
+def problem_title(study: Study, problem: str) -> str:
+    """A problem is called by its classes, where they are few and tell it from the other problems."""
+    classes = study.problems[problem]
+    title = " vs ".join(classes)
+    if len(title) <= LONGEST_TITLE and list(study.problems.values()).count(classes) == 1:
+        return title
+    return f"{problem.replace('_', ' ')} ({len(classes)} classes)"
+
+
+def selection_title(study: Study, name: str) -> str:
+    title = f"Table “{name.replace('_', ' ')}”"
+    return f"{title} (simulated data)" if study.selections[name].simulated else title
+
+
+def protocol_title(protocol: str) -> str:
+    description = DESCRIPTIONS[protocol]
+    return description[0].upper() + description[1:]
+
+
+def source_of(study: Study) -> str:
+    return "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
+
+
+def caption(study: Study) -> str:
+    """What every table and figure must say about its numbers."""
+    held_out = dict.fromkeys(design.splitter.name for design in study.designs.values())
+    return f"{source_of(study)}. Held out by {in_words(held_out, last='or')}."
+
+
+def error_axis(metric: Metric) -> str:
+    return f"{metric.title.capitalize()} (%)"

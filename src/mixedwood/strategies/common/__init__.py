@@ -1,0 +1,1 @@
+"""Steps that several methods share: logs, clipping, shrinkage, tangent space, and the usual classifiers."""

@@ -1,0 +1,178 @@
+"""The ensemble's parts: Gaussian discriminants, the subject's own forest, and regressions in tangent space."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mixedwood.data.cohort import Cohort
+from mixedwood.data.splits import Split, deal_cases, leave_blocks_out, leave_parts_out
+from mixedwood.data.views import Views
+from mixedwood.forest.task import Task
+from mixedwood.parallel.costs import Effort
+from mixedwood.parallel.workers import Workers, serial, share_batches
+from mixedwood.strategies.base.arrays import Arrays, part_of, under
+from mixedwood.strategies.base.costs import Work
+from mixedwood.strategies.base.method import Model
+from mixedwood.strategies.common.tangent_space import TangentModel, fit_regression, riemannian_mean, tangent_vectors
+from mixedwood.strategies.ensemble.interface import Evidence, InnerFold, Part, PooledPart
+from mixedwood.strategies.gaussian.linear import LinearModel, linear_model, update
+from mixedwood.strategies.gaussian.prior import Cases, Prior, fit_prior
+from mixedwood.strategies.gaussian.quadratic import QuadraticModel, Shapes, fit_shapes, quadratic_model
+from mixedwood.strategies.individual import Individual
+
+INNER_SPLITS = 5  # of each subject, for the discriminants
+VOTE_FLOOR = 0.05  # so that a forest cannot veto a class
+LENDERS_WEIGHT = 0.5  # of their regression in tangent space, beside 1 for the subject's own
+
+
+class Discriminants(PooledPart):
+    """The hierarchical model, linear and quadratic. It also says how common the classes are."""
+
+    work = Work(own=0.5, prior=5)
+
+    def learn_from(self, cohort: Cohort, prepared: None, cases: np.ndarray) -> tuple[Prior, Shapes]:
+        lent = Cases.of(cohort, cases)
+        screened = lent.screened()
+        prior = fit_prior(cohort, lent, screened)
+        return prior, fit_shapes(prior, screened.values, lent.labels, lent.subjects)
+
+    def adapt(self, cohort: Cohort, population: tuple[Prior, Shapes] | None, cases: np.ndarray) -> Arrays:
+        prior, shapes = population or self.learn_from(cohort, None, cases)
+        own = Cases.of(cohort, cases)
+        posterior = update(prior, own.features, own.labels, own.blocks)
+        quadratic = quadratic_model(prior, shapes, posterior, own.labels)
+        return under("linear", linear_model(prior, posterior).arrays()) | under("quadratic", quadratic.arrays())
+
+    def evidence(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+        linear = LinearModel.from_arrays(part_of(model.arrays, "linear"))
+        return {
+            "linear": linear.evidence(cases.features),
+            "quadratic": QuadraticModel.from_arrays(part_of(model.arrays, "quadratic")).evidence(cases.features),
+            "shares": linear.log_shares[None].repeat(len(cases.features), axis=0),
+        }
+
+    def _held_out(self, cohort: Cohort, population: tuple[Prior, Shapes], subject: int) -> Evidence:
+        if cohort.has_blocks:
+            splits = leave_blocks_out(cohort, subject, INNER_SPLITS)
+        else:
+            splits = deal_cases(cohort, subject, np.arange(cohort.sizes[subject]), INNER_SPLITS)
+        by_split = []
+        for split in splits:
+            model = Model(self.adapt(cohort, population, split.training_cases(cohort)))
+            by_split.append(self.evidence(model, cohort.views.take(split.held_out_cases(cohort)), serial))
+        return _in_order_of_cases(splits, by_split)
+
+    def _validate(self, cohort: Cohort, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
+        by_fold = []
+        for subjects, lenders in folds:
+            population = self.learn_from(cohort, None, cohort.cases(lenders))
+            by_fold.append([self._held_out(cohort, population, subject) for subject in subjects])
+        return by_fold
+
+    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
+        each_alone = range(len(folds))
+        return task.cached(
+            (self, *folds), lambda: share_batches(task.workers, self._validate, task.cohort, folds, each_alone)
+        )
+
+
+def _in_order_of_cases(splits: Sequence[Split], by_split: Sequence[Evidence]) -> Evidence:
+    """Join the evidence of splits that hold out each of one subject's cases once."""
+    order = np.argsort(np.concatenate([split.held_out for split in splits]))
+    return {term: np.concatenate([evidence[term] for evidence in by_split])[order] for term in by_split[0]}
+
+
+class _PlainForests(Individual):
+    weighs_classes = False  # `_forest_evidence` allows for the classes' shares
+
+
+def _forest_evidence(votes: np.ndarray, counts: np.ndarray) -> Evidence:
+    """How far the trees' votes, (cases, classes), exceed the shares of the classes among their training `counts`.
+
+    A forest that knows nothing votes by those shares, and it has nothing to say about a class that it never saw.
+    """
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    return {"forest": np.log(shares + VOTE_FLOOR) - np.log(counts / counts.sum() + VOTE_FLOOR)}
+
+
+class OwnForest(Part):
+    forests = _PlainForests()
+
+    def predict(self, task: Task, splits: Sequence[Split]) -> list[Evidence]:
+        counts = [split.training_counts(task.cohort) for split in splits]
+        return [
+            _forest_evidence(prediction.votes, own) if own.any() else {}
+            for prediction, own in zip(self.forests.predict(task, splits), counts, strict=True)
+        ]
+
+    def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
+        counts = [split.training_counts(task.cohort) for split in splits]
+        return [
+            Model({"counts": own}, model.mixture) if own.any() else Model()
+            for model, own in zip(self.forests.fit(task, splits), counts, strict=True)
+        ]
+
+    def fit_newcomer(self, task: Task) -> Model:
+        return Model()
+
+    def evidence(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+        if not model.mixture:
+            return {}
+        return _forest_evidence(model.mixture.votes(cases.features, workers), model.arrays["counts"])
+
+    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
+        subjects = sorted({subject for fold in folds for subject in fold.subjects})
+        splits = [leave_parts_out(task.cohort, subject) for subject in subjects]
+        by_split = iter(self.predict(task, [split for own in splits for split in own]))
+        held_out = {own[0].subject: _in_order_of_cases(own, [next(by_split) for _ in own]) for own in splits}
+        return [[held_out[subject] for subject in fold.subjects] for fold in folds]
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        return self.forests.effort(cohort, splits).repeated(2)  # the second time is for the weights
+
+
+class _Recentred(NamedTuple):
+    """Every subject's cases, whitened by that subject's own mean. A subject's model may use only the lenders'."""
+
+    vectors: np.ndarray  # (cases, entries)
+    references: np.ndarray  # (subjects, matrices, rows, rows)
+
+
+def _usual_reference(references: np.ndarray) -> np.ndarray:
+    """The mean of (subjects, matrices, rows, rows) at their median size, which one subject's units cannot move."""
+    log_sizes = np.linalg.slogdet(references).logabsdet / references.shape[-1]
+    return riemannian_mean(references * np.exp(np.median(log_sizes, axis=0) - log_sizes)[..., None, None])
+
+
+class TangentSpace(PooledPart):
+    """The subject's own logistic regression on covariances, and one on the lenders'."""
+
+    view = "covariances"
+    work = Work(own=1, prior=0.2)
+
+    def prepare(self, cohort: Cohort) -> _Recentred:
+        vectors, references = [], []
+        for subject in cohort.everyone:
+            covariances = cohort.view(self.view, cohort.span(subject))
+            references.append(riemannian_mean(covariances))
+            vectors.append(tangent_vectors(covariances, references[-1]))
+        return _Recentred(np.concatenate(vectors), np.array(references))
+
+    def learn_from(self, cohort: Cohort, prepared: _Recentred, cases: np.ndarray) -> TangentModel:
+        """Its reference, the mean of the lenders', serves a subject who has no cases."""
+        reference = _usual_reference(prepared.references[np.unique(cohort.subject_of_case[cases])])
+        weights, offsets = fit_regression(prepared.vectors[cases], cohort.labels[cases], len(cohort.classes))
+        return TangentModel(reference, LENDERS_WEIGHT * weights, LENDERS_WEIGHT * offsets)
+
+    def adapt(self, cohort: Cohort, population: TangentModel | None, cases: np.ndarray) -> Arrays:
+        model = TangentModel.of(cohort, cases) if len(cases) else population
+        if model and population and len(cases):  # both regressions are linear, so their sum is one
+            model = TangentModel(
+                model.reference, model.weights + population.weights, model.offsets + population.offsets
+            )
+        return under("tangent", model.arrays()) if model else {}
+
+    def evidence(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+        arrays = part_of(model.arrays, "tangent")
+        return {"tangent": TangentModel.from_arrays(arrays).evidence(cases.read(self.view))} if arrays else {}

@@ -1,0 +1,1 @@
+"""What a job reads and does. A study starts thousands, so these modules import little."""

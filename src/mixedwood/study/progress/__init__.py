@@ -1,0 +1,1 @@
+"""What is left to run: its packs, its cost, and its state on SLURM."""
