@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from cohorts import paper_shaped
@@ -63,7 +64,7 @@ def one_seed(study):
 def copy_first_seed(study):
     """Stand-ins for the other seeds' cells, which take as long to read as the real ones."""
     for cell in study.cells:
-        content = json.loads(Path(cell._replace(seed=1).path(study.results)).read_bytes())
+        content = json.loads(Path(replace(cell, seed=1).path(study.results)).read_bytes())
         path = Path(cell.path(study.results))
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(content | {"place": cell.place}, separators=(",", ":")))

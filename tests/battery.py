@@ -12,9 +12,8 @@ import samples
 from scipy.signal import lfilter
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.matrices import columns_of_vectors
 from mixedwood.data.segments import Segments
-from mixedwood.data.views import Views
+from mixedwood.data.views import Views, columns_of_vectors
 from mixedwood.errors import InputError
 from mixedwood.evaluation.analyses.importance import Importance
 from mixedwood.evaluation.analysis_tables import importance_table

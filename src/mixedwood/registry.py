@@ -20,9 +20,12 @@ class Registry(Mapping[str, Member]):
         self._package = package
         self._members: dict[str, Member] = {}
 
-    def enter(self, name: str, member: Member) -> None:
+    def enter(self, member: Member) -> None:
+        """Enter a class under its own `name`. One without is only a base of others."""
+        if not (name := vars(member).get("name")):
+            return
         for module in self._modules(only=name):
-            if getattr(member, "__module__", module) != module:
+            if member.__module__ != module:
                 raise InputError(f"The name {name!r} is taken by {module}. Choose another.")
         self._members[name] = member
 

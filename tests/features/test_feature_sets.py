@@ -9,7 +9,7 @@ from raw_files import noise_raw, read, save_fif, write_edf
 from scipy.signal import filtfilt, freqz, iirnotch, welch
 
 from mixedwood.data.feature_names import Feature, find_matrices
-from mixedwood.data.matrices import from_features
+from mixedwood.data.views import from_features
 from mixedwood.errors import InputError
 from mixedwood.features import excerpts
 from mixedwood.features.sets import FEATURE_SETS

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mixedwood.kernel.draws import assign_trees
 from mixedwood.kernel.growing import LEAF, Training, grow_trees
-from mixedwood.kernel.pool import assign_trees
 from mixedwood.kernel.ranking import order_donors, rank_forests
 from mixedwood.kernel.ranks import rank_features
 from mixedwood.kernel.sorting import sort_lanes

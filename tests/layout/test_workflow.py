@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 
 import numpy as np
@@ -148,9 +147,9 @@ def test_a_release_redoes_only_the_cells_of_a_method_whose_numbers_it_changes(st
     assert study.redone() == F2_CELLS
 
 
-def test_a_new_method_is_one_file(study, package):
-    """The file is the example in CONTRIBUTING.md."""
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.DOTALL)
+def test_a_method_that_reads_features_is_one_file(study, package):
+    """The file is the example that an earlier release's CONTRIBUTING.md gave."""
+    example = (ROOT / "tests/stored/2/nearest_mean.py").read_text()
     (package / "strategies/nearest_mean.py").write_text(example)
     (package / "strategies/with_blas.py").write_text(
         "import scipy.linalg.cython_blas\nfrom sklearn.discriminant_analysis import LinearDiscriminantAnalysis\n"

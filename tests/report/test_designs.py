@@ -92,7 +92,7 @@ def test_unequal_classes_are_judged_by_the_metric_everywhere(run, metric, title)
     data = table.iloc[:, 3:], table["state"], table["subject"]
     cases = jackknife(*data, blocks=table["block"], strategy="individual", n_estimators=50, random_state=1)
     assert cases["error"].mean() == pytest.approx(summary["mean_error"]["individual"])
-    assert cases.attrs == {"hold_out": "block", "metric": "balanced_error"}
+    assert cases.attrs == {"hold_out": "block", "metric": "balanced_error", "views": ["features"]}
 
 
 @pytest.mark.parametrize("subjects", [1, 3, 8])

@@ -10,7 +10,7 @@ import samples
 from plain_jackknife import PlainJackknife, SameTrees
 
 from mixedwood import MixedForestClassifier, jackknife
-from mixedwood.kernel.aligning import align, scale_of
+from mixedwood.kernel.ranks import align, scale_of
 from mixedwood.simulate import simulate_cohort
 from mixedwood.strategies.blend import Blend
 from mixedwood.strategies.individual import Individual

@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from mixedwood import jackknife
 from mixedwood.forest.task import Task
 from mixedwood.strategies.base.restrictions import make_method
-from mixedwood.strategies.gaussian.prior import Cases, fit_prior
+from mixedwood.strategies.gaussian.prior import fit_prior
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 both_methods = pytest.mark.parametrize("name", ["hierarchical", "ensemble"])
@@ -26,8 +26,7 @@ def test_the_pooled_means_are_the_gaussian_posterior():
     from mixedwood.strategies.gaussian import linear
 
     cohort = samples.cohort(sizes=[30] * 6)
-    others = Cases.of(cohort, cohort.cases(range(1, 6)))
-    prior = fit_prior(cohort, others, others.screened())
+    prior, _ = fit_prior(cohort, cohort.cases(range(1, 6)))
     own_means, cases, noise = prior.means + np.random.default_rng(0).normal(size=(3, 5)), np.array([1.0, 9.0, 0.0]), 1.3
     found, _ = linear._pooled_means(prior, own_means, cases, noise)
     strays = (own_means - prior.means)[:2]

@@ -11,7 +11,7 @@ from raw_files import read_study_data
 from mixedwood import EnsembleClassifier, jackknife
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.feature_names import entry_names, find_matrices
-from mixedwood.data.matrices import map_eigenvalues, to_vectors
+from mixedwood.data.views import map_eigenvalues, to_vectors
 from mixedwood.errors import InputError
 from mixedwood.strategies.base.restrictions import make_method
 from mixedwood.study.config import read_config

@@ -17,7 +17,7 @@ from mixedwood.parallel.slurm.commands import ListedJob, is_passing
 from mixedwood.parallel.slurm.endings import BEGUN, FAILED, judge, with_marks
 from mixedwood.parallel.slurm.limits import profile_limits
 from mixedwood.study.progress import cell_states
-from mixedwood.study.results.ledger import Ledger
+from mixedwood.study.results.runs import Ledger
 from studies import ONE_CELL, Folder, until
 
 UNRELATED = "slurmstepd-n1: error: couldn't chdir to `/gone': No such file or directory: going to /tmp instead\n"

@@ -4,7 +4,7 @@ from functools import cache
 from mixedwood.errors import plain_errors
 from mixedwood.layout import WORKFLOW, shell_prefix
 from mixedwood.layout.run import Run, cost_name
-from mixedwood.study.cells import RULES, AnalysisCell, MethodCell, SelectionCell, log_path
+from mixedwood.study.cells import KINDS, AnalysisCell, MethodCell, SelectionCell, log_path
 
 if IN_A_JOB:
     RUN = Run.join(CONFIG_FILES[0])
@@ -89,7 +89,7 @@ def results_input(_wildcards):
 
 def cell_of(wildcards):
     """A rule's wildcards are the fields of its kind of cell."""
-    [kind] = [kind for kind in RULES if set(kind._fields) == set(wildcards.keys())]
+    [kind] = [kind for kind in KINDS if set(kind.__match_args__) == set(wildcards.keys())]
     return kind(**wildcards)
 
 

@@ -14,10 +14,10 @@ from mixedwood.layout.submissions import Submissions
 from mixedwood.parallel.slurm.commands import SlurmError, clusters_in, is_passing, one_line
 from mixedwood.parallel.slurm.endings import with_marks
 from mixedwood.parallel.slurm.limits import Limits, limits_of
-from mixedwood.study.cells import RULES
+from mixedwood.study.cells import KINDS
 from mixedwood.study.progress.plan import check_partition
 
-CELL_RULES = set(RULES.values())
+CELL_RULES = {kind.rule for kind in KINDS}
 OUR_RULES = CELL_RULES | {"pack", "recording"}
 # While no job ends, the pause between two looks at the queue grows by this factor, up to this many times the first.
 BACKOFF, MOST_BACKOFF = 1.1, 6

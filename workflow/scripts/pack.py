@@ -6,8 +6,7 @@ from pathlib import Path
 
 from mixedwood.errors import plain_errors
 from mixedwood.kernel.jit import start_without_blas
-from mixedwood.study.jobs.cell_job import start_workers
-from mixedwood.study.jobs.pack_job import make_pack
+from mixedwood.study.jobs.cell_job import make_pack, start_workers
 
 if __name__ == "__main__":  # local Dask workers import this file
     pack_file, *request = sys.argv[1:]

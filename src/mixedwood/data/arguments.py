@@ -10,10 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mixedwood.data.feature_names import find_matrices
-from mixedwood.data.matrices import columns_of_vectors, map_eigenvalues, to_vectors
 from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.validation import MAX_TREES
-from mixedwood.data.views import Views
+from mixedwood.data.views import Views, columns_of_vectors, map_eigenvalues, to_vectors
 
 # How features must lie in memory, in the words of scikit-learn's `check_array`.
 LAYOUT: dict[str, Any] = {"dtype": np.float64, "order": "C", "force_writeable": True}

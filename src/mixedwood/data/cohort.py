@@ -74,10 +74,6 @@ class Cohort:
             balanced=balanced,
         )
 
-    @classmethod
-    def of_one_subject(cls, features: np.ndarray, labels: np.ndarray, subject: str, classes: list[str]) -> "Cohort":
-        return cls(Views(features), labels, np.arange(len(labels)), np.array([0, len(labels)]), [subject], classes)
-
     def take(self, cases: np.ndarray) -> "Cohort":
         """The cohort of these cases, which ascend. A subject who has none of them is left out."""
         subjects, starts = np.unique(self.subject_of_case[cases], return_index=True)
@@ -167,6 +163,12 @@ class Cohort:
     def has_blocks(self) -> bool:
         """Whether any subject has more than one."""
         return self.is_part_of_blocks or any(len(set(self.blocks[self.span(subject)])) > 1 for subject in self.everyone)
+
+    def count_pure_blocks(self, subject: int) -> int:
+        """The number of the subject's blocks if each of them holds one class, and otherwise 0."""
+        blocks, labels = self.blocks[self.span(subject)].tolist(), self.labels[self.span(subject)].tolist()
+        are_pure = self.has_blocks and len(set(zip(blocks, labels, strict=True))) == len(set(blocks))
+        return len(set(blocks)) if are_pure else 0
 
     @cached_property
     def subject_of_case(self) -> np.ndarray:

@@ -1,22 +1,62 @@
-"""The forms in which a method can read cases: a table of features, covariance matrices, or epochs."""
+"""The forms in which a method can read cases: a table of features, covariance matrices, or epochs.
 
-from collections.abc import Iterable, Sequence
+Covariances are kept among the features, so that every method can use them: as the upper triangle of each one's matrix
+logarithm, with √2 on the entries off the diagonal, as in pyRiemann. That is the tangent space at the identity.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from mixedwood.data.feature_names import find_matrices
-from mixedwood.data.matrices import from_features
 from mixedwood.errors import InputError
 
+# Shrunk covariances of EEG lie well within these bounds, which keep a wild value in a table from breaking the algebra.
+LARGEST_LOG, WIDEST_LOG_RANGE = 100, 16
 ViewName = Literal["features", "covariances", "epochs"]
 HOW_TO_GET = {
     "covariances": "Set `features: covariance` under `data`, or use the table that such a study saved, with its "
     "columns' names. In Python, X may also be an array of shape (cases, matrices, rows, rows).",
     "epochs": "They are cut from recordings, and a table of features does not hold them.",
 }
+
+
+def map_eigenvalues(matrices: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A function of symmetric matrices (..., rows, rows), such as their logarithm."""
+    values, vectors = np.linalg.eigh(matrices)
+    return (vectors * function(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
+
+
+def log_eigenvalues(values: np.ndarray) -> np.ndarray:
+    """Rounding can leave the smallest of very unequal eigenvalues below zero."""
+    return np.log(np.maximum(values, np.finfo(float).eps * values[..., -1:]))
+
+
+def _exp_eigenvalues(values: np.ndarray) -> np.ndarray:
+    bounded = values.clip(-LARGEST_LOG, LARGEST_LOG)
+    return np.exp(np.maximum(bounded, bounded[..., -1:] - WIDEST_LOG_RANGE))
+
+
+def to_vectors(matrices: np.ndarray) -> np.ndarray:
+    """(..., entries), from (..., rows, rows)."""
+    rows, columns = np.triu_indices(matrices.shape[-1])
+    return matrices[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2))
+
+
+def from_features(features: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The covariances (cases, matrices, rows, rows). `columns`, (matrices, rows, rows), are those of their entries."""
+    logarithms = features[:, columns] / np.where(np.eye(columns.shape[-1]), 1, np.sqrt(2))
+    return map_eigenvalues(logarithms, _exp_eigenvalues)
+
+
+def columns_of_vectors(matrices: int, rows: int) -> np.ndarray:
+    """The `columns` of a table that has each matrix's `to_vectors` in turn."""
+    upper, entries = np.triu_indices(rows), rows * (rows + 1) // 2
+    columns = np.empty((matrices, rows, rows), int)
+    columns[:, *upper] = columns[:, *upper[::-1]] = np.arange(matrices * entries).reshape(matrices, entries)
+    return columns
 
 
 @dataclass(frozen=True)
@@ -50,19 +90,13 @@ class Views:
     features : ndarray of shape (cases, features)
         Finite float64.
     matrix_columns : ndarray of shape (matrices, rows, rows)
-        Covariances are kept among the features, as their logarithms, so that every method can use them. These are the
-        columns of their entries, and there are none if the cases have no covariances.
+        The columns of the covariances' entries. It is empty if the cases have no covariances.
     epochs : Epochs, optional
     """
 
     features: np.ndarray
     matrix_columns: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 0), int))
     epochs: Epochs | None = None
-
-    @classmethod
-    def of_table(cls, features: np.ndarray, names: Sequence[str]) -> "Views":
-        """A saved table has only its columns' names to say where its covariances are."""
-        return cls(features, find_matrices(names))
 
     @property
     def sizes(self) -> dict[ViewName, int]:

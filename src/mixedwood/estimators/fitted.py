@@ -1,11 +1,11 @@
 """A method with its model for each subject."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.segments import check_limits
+from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.splits import Split
 from mixedwood.data.views import Epochs, Views
 from mixedwood.errors import InputError, listing
@@ -20,20 +20,11 @@ def _with_subject(cohort: Cohort, name: str, features: np.ndarray, labels: np.nd
     old_names = np.array(cohort.subjects)[cohort.subject_of_case]
     stays = old_names != name
     names = np.append(old_names[stays], np.full(len(labels), name))
-    order = np.argsort(names, kind="stable")
-    subjects, starts = np.unique(names[order], return_index=True)
-    check_limits("The model", rows=len(names), subjects=len(subjects))
-    return replace(
-        cohort,
-        views=Views(np.vstack([cohort.features[stays], features])[order], cohort.views.matrix_columns),
-        labels=np.append(cohort.labels[stays], labels)[order],
-        blocks=np.append(cohort.blocks[stays], blocks)[order] if len(cohort.blocks) else cohort.blocks,
-        rows=np.arange(len(names)),
-        recordings=cohort.recordings[:0],
-        times=cohort.times[:0],
-        starts=np.append(starts, len(names)),
-        subjects=subjects.tolist(),
-    )
+    check_limits("The model", rows=len(names), subjects=len(set(names)))
+    views = Views(np.vstack([cohort.features[stays], features]), cohort.views.matrix_columns)
+    classes = np.array(cohort.classes)[np.append(cohort.labels[stays], labels)]
+    all_blocks = np.append(cohort.blocks[stays], blocks) if len(cohort.blocks) else cohort.blocks
+    return Cohort.of(Segments(views, np.empty(0, str), names, classes, all_blocks), cohort.classes, cohort.balanced)
 
 
 @dataclass

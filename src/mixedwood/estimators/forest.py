@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from mixedwood.data.arguments import ONE_SUBJECT, as_forest_size, as_seed, read_queries, read_training
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
 from mixedwood.forest.voting import Mixture, winners_of_new_rows
 from mixedwood.kernel.deciding import decide
@@ -67,7 +68,10 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         size, workers = as_forest_size(self.n_estimators), as_workers(self.n_jobs)
         X, labels = read_training(self, X, y)
         self.seed_ = as_seed(self.random_state)
-        task = Task(Cohort.of_one_subject(X, labels, ONE_SUBJECT, list(map(str, self.classes_))), size, self.seed_)
+        rows, starts = np.arange(len(X)), np.array([0, len(X)])
+        task = Task(
+            Cohort(Views(X), labels, rows, starts, [ONE_SUBJECT], list(map(str, self.classes_))), size, self.seed_
+        )
         forest = task.forest_of((0,))
         task.forests.keep([forest], workers)
         trees = list(task.forests.trees(forest))

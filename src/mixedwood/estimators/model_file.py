@@ -22,8 +22,8 @@ from mixedwood.estimators.fitted import FittedMethod
 from mixedwood.forest.forests import Forests
 from mixedwood.forest.voting import Forest, Mixture
 from mixedwood.io.files import atomic
-from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.growing import LEAF, Trees
+from mixedwood.kernel.ranks import Scale
 from mixedwood.parallel.workers import serial
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.forest_method import ForestMethod

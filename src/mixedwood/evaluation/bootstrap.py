@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from mixedwood.data.groups import count_classes, group_rows, number_groups
 from mixedwood.data.segments import Segments
 
 RESAMPLES = 2000
@@ -19,25 +20,14 @@ def resample_counts(segments: Segments) -> np.ndarray:
     rng = np.random.default_rng(0)
     is_second_class = segments.labels == segments.classes[1]
     # The unit that is drawn is a group, or a case if there are no groups.
-    if len(segments.subjects):
-        _, unit_of_case = np.unique(segments.subjects, return_inverse=True)
-    else:
-        unit_of_case = np.arange(len(segments.labels))
-    has_first_class = np.bincount(unit_of_case, weights=~is_second_class) > 0
-    has_second_class = np.bincount(unit_of_case, weights=is_second_class) > 0
-    strata = [
-        has_second_class & ~has_first_class,
-        has_first_class & ~has_second_class,
-        has_first_class & has_second_class,
-    ]
+    unit_of_case = number_groups(segments.subjects) if len(segments.subjects) else np.arange(len(segments.labels))
+    has_first_class, has_second_class = count_classes(is_second_class, unit_of_case, 2).T > 0
+    strata = np.select([~has_first_class, ~has_second_class], [0, 1], default=2)
 
     n_units = len(has_first_class)
     dtype = np.uint8 if n_units > 5000 else int  # to save memory on a large table
     counts = np.ones((1 + RESAMPLES, n_units), dtype)
-    for in_stratum in strata:
-        members = np.flatnonzero(in_stratum)
-        if not len(members):
-            continue
+    for members in group_rows(strata):
         for resample in counts[1:]:
             drawn = rng.integers(len(members), size=len(members))
             resample[members] = np.bincount(drawn, minlength=len(members))

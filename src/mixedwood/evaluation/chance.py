@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import betaincinv, ndtr, stdtrit
 
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.groups import number_groups
 from mixedwood.data.splits import Split
 from mixedwood.evaluation.metrics import HeldOut, Metric, Scores, credit_by_class
 from mixedwood.evaluation.shuffles import Shuffler
@@ -102,10 +103,8 @@ def against_shuffled_labels(
     cohort: Cohort, metric: Metric, predictions: Sequence[HeldOut], chance: Scores
 ) -> ChanceTests:
     """Set each method's predictions, as they are, against labels that are shuffled as the design allows."""
-    names = np.unique(cohort.blocks, return_inverse=True)[1] if cohort.has_blocks else 0
-    places = cohort.subject_of_case * len(cohort.labels) + names
-    _, firsts, blocks = np.unique(places, return_index=True, return_inverse=True)
-    owners = cohort.subject_of_case[firsts]
+    blocks = number_groups(cohort.subject_of_case, cohort.blocks) if cohort.has_blocks else cohort.subject_of_case
+    owners = cohort.subject_of_case[np.unique(blocks, return_index=True)[1]]
     perfect = _certain_of(cohort, predictions[0].fold, cohort.labels[None])
     errors, by_block = _shuffled_errors(cohort, metric, [*predictions, perfect], blocks.clip(max=MOST_BLOCKS))
     gains = _gains(errors, errors[1:])

@@ -105,17 +105,15 @@ class Design:
         return unseen - self.related_share
 
 
-def _count_stretches(cohort: Cohort, own: slice) -> int:
+def _count_stretches(cohort: Cohort, subject: int) -> int:
     """In how many unbroken stretches, each of one class and one recording, a subject's cases come."""
+    own = cohort.span(subject)
     labels = cohort.labels[own]
     if len(cohort.recordings):
         in_order = np.argsort(cohort.onsets[own], kind="stable")
         changes = (np.diff(labels[in_order]) != 0) | (np.diff(cohort.recordings[own][in_order]) != 0)
         return 1 + int(changes.sum())
-    blocks = cohort.blocks[own].tolist()
-    if cohort.has_blocks and len(set(zip(blocks, labels.tolist(), strict=True))) == len(set(blocks)):
-        return len(set(blocks))
-    return 1 + int(np.count_nonzero(np.diff(labels)))
+    return cohort.count_pure_blocks(subject) or 1 + int(np.count_nonzero(np.diff(labels)))
 
 
 def states_in_one_recording(cohort: Cohort) -> list[str]:
@@ -128,5 +126,5 @@ def states_in_one_recording(cohort: Cohort) -> list[str]:
     return [
         name
         for subject, name in enumerate(cohort.subjects)
-        if 1 < classes[subject] == _count_stretches(cohort, cohort.span(subject))
+        if 1 < classes[subject] == _count_stretches(cohort, subject)
     ]

@@ -1,19 +1,93 @@
-"""From one recording to labelled segments and their features."""
+"""From one recording to labelled segments: resample, re-reference, filter, reject, and ask each feature set."""
 
 import hashlib
 from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mixedwood.errors import InputError, listing
 from mixedwood.features.accounting import window_advice
-from mixedwood.features.blocks import cut_into_blocks, has_few_trials
-from mixedwood.features.computing import REJECTED, compute_features
-from mixedwood.features.cutting import Cuts
+from mixedwood.features.cutting import Cuts, cut_into_blocks, has_few_trials
+from mixedwood.features.excerpts import batches, read_excerpt, runs_of
+from mixedwood.features.filters import cleaning_filters, ringing_samples, zero_phase
 from mixedwood.features.recording_file import Account, Extract
+from mixedwood.features.sets import feature_names, feature_sets
 from mixedwood.features.settling import marked_bad
 from mixedwood.io.recordings.manifest import Recording
-from mixedwood.io.recordings.signals import open_signals
+from mixedwood.io.recordings.signals import Signals, open_signals
 from mixedwood.io.recordings.states import Scoring, score
-from mixedwood.io.settings import Recordings
+from mixedwood.io.recordings.timeline import Event
+from mixedwood.io.settings import Extraction, Recordings
+
+MISSING, FLAT, REJECTED = "in segments with missing samples", "in flat segments", "in rejected segments"
+
+
+class Computed(NamedTuple):
+    features: np.ndarray  # (usable segments, features)
+    epochs: np.ndarray | None  # (usable segments, channels, samples), if they were asked for
+    usable: np.ndarray  # (segments,) bool
+    dropped: dict[str, np.ndarray]  # (segments,) bool, by cause; no segment has two
+
+
+def _rereferenced(samples: np.ndarray, data: Extraction) -> np.ndarray:
+    """The channels that have features, from `data.all_channels`."""
+    if not data.reference:
+        return samples
+    reference = samples[[data.all_channels.index(name) for name in data.reference]].mean(axis=0)
+    return samples[: len(data.channels)] - reference
+
+
+def _is_too_large(samples: np.ndarray, starts: np.ndarray, data: Extraction) -> np.ndarray:
+    """As MNE's `reject`: by the largest peak-to-peak amplitude of any channel."""
+    if not data.reject:
+        return np.zeros(len(starts), bool)
+    amplitudes = [np.ptp(samples[:, start : start + data.samples], axis=1).max() for start in starts]
+    return np.array(amplitudes) > data.reject
+
+
+def compute_features(
+    signals: Signals, bad: list[Event], starts: np.ndarray, data: Extraction, with_epochs: bool
+) -> Computed:
+    """`signals` has `data.all_channels`. `starts` ascend, and count samples at the study's rate."""
+    sets, filters = feature_sets(data), cleaning_filters(data)
+    margin = sum(map(ringing_samples, filters)) + max(one.margin() for one in sets)
+    # Single precision holds all that an EEG does, and hides the last bits, which differ between CPUs.
+    features = np.full((len(starts), len(feature_names(data))), np.nan, np.float32)
+    epochs = np.empty((len(starts), len(data.channels), data.samples), np.float32) if with_epochs else None
+    missing, rejected = np.zeros(len(starts), bool), np.zeros(len(starts), bool)
+    flat_counts = np.zeros(len(data.all_channels), int)
+
+    for batch in batches(signals.pieces, bad, starts, data):
+        excerpt = read_excerpt(signals, batch, margin, data)
+        missing[batch.segments] = excerpt.missing.any(axis=0)
+        flat_counts += excerpt.flat.sum(axis=1)
+        is_sound = ~(excerpt.missing | excerpt.flat).any(axis=0)
+        samples = _rereferenced(excerpt.samples, data)
+        for first, last in runs_of(np.isfinite(samples).all(axis=0)):
+            inside = np.flatnonzero(is_sound & (first <= excerpt.starts) & (excerpt.starts + data.samples <= last))
+            if not len(inside):
+                continue
+            unbroken, own_starts, rows = (
+                samples[:, first:last],
+                excerpt.starts[inside] - first,
+                batch.segments.start + inside,
+            )
+            for sections in filters:
+                [unbroken] = zero_phase([sections], unbroken)
+            rejected[rows] = _is_too_large(unbroken, own_starts, data)
+            if epochs is not None:
+                epochs[rows] = sliding_window_view(unbroken, data.samples, axis=1)[:, own_starts].swapaxes(0, 1)
+            with np.errstate(all="ignore"):  # a segment that gives no finite features counts as flat
+                features[rows] = np.hstack([one.compute(unbroken, own_starts) for one in sets])
+
+    dead = [name for name, count in zip(data.all_channels, flat_counts, strict=True) if 2 * count > len(starts)]
+    if dead:
+        signals.remarks["Some channels are flat in most segments, and are best left out"] = listing(dead)
+    usable = np.isfinite(features).all(axis=1) & ~rejected
+    dropped = {MISSING: missing, FLAT: ~usable & ~missing & ~rejected, REJECTED: rejected}
+    return Computed(features[usable], None if epochs is None else epochs[usable], usable, dropped)
 
 
 def _check_has_states(recording: Recording, scoring: Scoring, names: list[str], data: Recordings) -> None:

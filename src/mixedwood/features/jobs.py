@@ -15,7 +15,7 @@ from mixedwood.features.recording_file import Extract, epochs_in, job_request
 from mixedwood.features.sets import FEATURE_SETS, feature_names, feature_sets, views_of
 from mixedwood.features.settling import settle
 from mixedwood.io.files import checksum, file_checksum
-from mixedwood.io.recordings.contents import Contents, contents_of
+from mixedwood.io.recordings.formats import Contents, contents_of
 from mixedwood.io.settings import Extraction, Recordings
 
 if TYPE_CHECKING:

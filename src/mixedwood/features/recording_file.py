@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,9 +13,10 @@ from mixedwood.data.views import Epochs
 from mixedwood.errors import InputError
 from mixedwood.features.sets import feature_sets
 from mixedwood.io.files import atomic
-from mixedwood.io.recordings.contents import Contents
+from mixedwood.io.recordings.formats import Contents
 from mixedwood.io.settings import Extraction
 
+ARRAYS = ("features", "labels", "blocks", "onsets")
 BATCH_SAMPLES = 50_000  # of each channel, at the study's rate
 READ_VALUES = 16_000_000  # are read from the file at a time
 START_MEGABYTES = 700  # for the libraries, and for Snakemake in the job
@@ -50,16 +51,9 @@ class Extract(NamedTuple):
         if isinstance(self.epochs, np.ndarray):
             with atomic(path.with_suffix(".npy")) as stream:
                 np.save(stream, self.epochs)
-        account = self.account.model_dump_json()
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in ARRAYS}
         with atomic(path) as stream:
-            np.savez(
-                stream,
-                features=self.features,
-                labels=self.labels,
-                blocks=self.blocks,
-                onsets=self.onsets,
-                account=account,
-            )
+            np.savez(stream, account=self.account.model_dump_json(), **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Extract":
@@ -69,7 +63,7 @@ class Extract(NamedTuple):
                 epochs = path.resolve().with_suffix(".npy") if account.epochs_checksum else None
                 if epochs:
                     np.load(epochs, mmap_mode="r")  # a file that is cut off fails here, and not in every cell
-                return cls(arrays["features"], arrays["labels"], arrays["blocks"], arrays["onsets"], account, epochs)
+                return cls(**{name: arrays[name] for name in ARRAYS}, account=account, epochs=epochs)
         except (BadZipFile, FileNotFoundError, EOFError, KeyError, ValueError) as error:
             raise InputError(f"{path} is damaged. Delete it and run again.") from error
 

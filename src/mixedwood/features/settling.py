@@ -8,8 +8,8 @@ from mixedwood.errors import InputError, listing, naming
 from mixedwood.features.filters import check_band
 from mixedwood.features.sets import FEATURE_SETS, feature_sets
 from mixedwood.io.recordings.channels import Channel, electrode, find_channel, matching_channels, short_name
-from mixedwood.io.recordings.contents import Contents
 from mixedwood.io.recordings.edf_header import ANNOTATION_LABELS
+from mixedwood.io.recordings.formats import Contents
 from mixedwood.io.settings import ALL, AVERAGE, Extraction, Recordings
 
 if TYPE_CHECKING:

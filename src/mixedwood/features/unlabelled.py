@@ -8,8 +8,8 @@ import numpy as np
 from mixedwood.data.spelling import fold
 from mixedwood.data.views import Epochs
 from mixedwood.errors import InputError, listing
-from mixedwood.features.computing import compute_features
 from mixedwood.features.cutting import Cuts, cut, cut_windows
+from mixedwood.features.extraction import compute_features
 from mixedwood.features.recording_file import epochs_in
 from mixedwood.features.settling import marked_bad, slowest_channel
 from mixedwood.io.recordings.channels import matching_channels

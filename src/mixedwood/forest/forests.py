@@ -10,9 +10,9 @@ import numpy as np
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.forest.identity import EACH_CASE, ForestId, Transform
 from mixedwood.forest.voting import count_votes
+from mixedwood.kernel.draws import assign_trees
 from mixedwood.kernel.growing import Batch, Training, Trees, grow_trees
 from mixedwood.kernel.lanes import WORD
-from mixedwood.kernel.pool import assign_trees
 from mixedwood.kernel.ranks import rank_features
 from mixedwood.kernel.voting import cast_ballots
 from mixedwood.parallel.workers import Workers, report_trees, serial, stop_if_abandoned

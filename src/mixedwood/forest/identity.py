@@ -42,7 +42,7 @@ class LeftOut(NamedTuple):
 
 
 NOTHING = LeftOut("forest")
-# A pool of trees, with a forest in it for each case that is left out. See kernel/pool.py.
+# A pool of trees, with a forest in it for each case that is left out. See kernel/draws.py.
 EACH_CASE = LeftOut("pool")
 
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.kernel.aligning import Scale, align
 from mixedwood.kernel.draws import random_key
 from mixedwood.kernel.growing import Trees
-from mixedwood.kernel.ranks import Ranked, rank_features
+from mixedwood.kernel.ranks import Ranked, Scale, align, rank_features
 from mixedwood.kernel.voting import cast_ballots, tally
 from mixedwood.parallel.workers import Workers, serial
 

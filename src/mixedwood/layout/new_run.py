@@ -14,13 +14,12 @@ from mixedwood.io.files import write_text
 from mixedwood.layout.run import RuleSettings, Run, cost_name
 from mixedwood.parallel.costs import Cost
 from mixedwood.study.cells import Cell, log_path
-from mixedwood.study.config import DEFAULT_FILE, Config, data_summary_files, read_config, result_files
+from mixedwood.study.config import DEFAULT_FILE, Config, read_config
 from mixedwood.study.inputs import gather_inputs
-from mixedwood.study.jobs.pack_job import PackedCell
+from mixedwood.study.jobs.cell_job import PackedCell
 from mixedwood.study.jobs.snapshot import Snapshot, runs_folder
 from mixedwood.study.progress.packs import Pack, deal_into_packs
-from mixedwood.study.results.ledger import Ledger, wait_for_orphans
-from mixedwood.study.results.lock import lock_results, snakemake_holds_lock
+from mixedwood.study.results.runs import Ledger, lock_results, snakemake_holds_lock, wait_for_orphans
 from mixedwood.study.results.survey import Survey
 from mixedwood.study.results.tidying import Tidying, read_receipts
 from mixedwood.study.study import Study
@@ -31,8 +30,8 @@ def _rule_settings(config: Config) -> RuleSettings:
     processes = dask.workers if dask and dask.cluster == "local" else 0
     return RuleSettings(
         results=str(config.results),
-        data_summary_files=list(map(str, data_summary_files(config))),
-        result_files=list(map(str, result_files(config))),
+        data_summary_files=list(map(str, config.data_summary_files)),
+        result_files=list(map(str, config.result_files(config.results))),
         dask=dask.model_dump_json(exclude_none=True) if dask else "",
         threads=processes or config.threads,
         extra_processes=processes,

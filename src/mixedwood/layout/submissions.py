@@ -8,7 +8,7 @@ from pathlib import Path
 from mixedwood.parallel.slurm.commands import ListedJob, cancel_named, list_jobs
 from mixedwood.parallel.slurm.endings import VANISHED, Ending, judge
 from mixedwood.study.jobs.logs import cause_of_failure, read_log
-from mixedwood.study.results.ledger import Entry, Ledger
+from mixedwood.study.results.runs import Entry, Ledger
 
 Job = Hashable  # one of Snakemake's
 MOST_REPEATS = 20  # after that, an interruption counts as a failure: the job may be what brings its nodes down

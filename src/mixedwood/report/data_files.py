@@ -14,7 +14,6 @@ from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction, write_sidecar
 from mixedwood.report.figures.panels import PanelFigure, add_legend, finish, line_style, panels, save, style_for
 from mixedwood.report.text.data_summary import describe_data
-from mixedwood.study.config import data_summary_files
 from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE
 from mixedwood.study.results.tidying import write_receipt
 from mixedwood.study.study import Study
@@ -31,7 +30,7 @@ def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
     channels = extraction.channels
     shown = np.linspace(0, len(channels) - 1, min(len(channels), MOST_PANELS)).round().astype(int)
     rising = np.argsort(curves.x)
-    values = curves.y[:, shown][:, :, rising].reshape(len(curves.y), -1)
+    values = curves.y.reshape(len(curves.y), len(channels), -1)[:, shown][:, :, rising].reshape(len(curves.y), -1)
     means = pd.DataFrame(np.log10(values) if curves.is_power else values)
     means = means.groupby([segments.labels, segments.subjects]).mean()
 
@@ -66,4 +65,4 @@ def write_data_summary(study: Study) -> None:
         write_sidecar(study.results / SEGMENTS_TABLE, segments, blocks_overlap)
         with style_for(study):
             save(finish(draw_spectra(study, study.config.data)), study.results, SPECTRA_FIGURE)
-    write_receipt(study, data_summary_files(study.config))
+    write_receipt(study, study.config.data_summary_files)

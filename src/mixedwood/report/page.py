@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
+import pandas as pd
 import yaml
 
 from mixedwood import __version__
@@ -20,9 +21,11 @@ from mixedwood.report.text.data_summary import data_sets
 from mixedwood.report.text.descriptions import by_explanation
 from mixedwood.report.text.methods_paragraph import MethodsParagraph, reference_text, what_was_studied
 from mixedwood.report.text.subject_findings import HARM
+from mixedwood.report.text.wording import counted, in_words, number, p_value, percent, points, protocol_title
 from mixedwood.selection.options import OPTIMISTIC, RESULT
-from mixedwood.study.output_files import SelectionTables
 from mixedwood.study.study import Study
+
+STYLES = [number, percent, points, p_value, counted, in_words, protocol_title]  # the templates' filters of those names
 
 
 class Contents(NamedTuple):
@@ -32,7 +35,7 @@ class Contents(NamedTuple):
     notice: str
     forests: MethodResults | None
     analyses: dict[str, AnalysisSection]
-    selection: SelectionTables | None
+    selection: dict[str, pd.DataFrame]
     pictures: dict[str, Picture]
     paragraph: MethodsParagraph
     for_paper: dict[Path, str]  # files with their text
@@ -54,15 +57,9 @@ def render(contents: Contents) -> str:
     )
     pages.filters |= {
         "data_url": _data_url,
-        "number": wording.number,
-        "percent": wording.percent,
-        "points": wording.points,
-        "p_value": wording.p_value,
-        "counted": wording.counted,
-        "in_words": wording.in_words,
+        **{style.__name__: style for style in STYLES},
         "problem_title": partial(wording.problem_title, study),
         "selection_title": partial(wording.selection_title, study),
-        "protocol_title": wording.protocol_title,
         "reference_text": reference_text,
     }
     pages.globals |= contents._asdict()

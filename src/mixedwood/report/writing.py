@@ -20,17 +20,7 @@ from mixedwood.report.tables.methods import MethodResults, with_origin
 from mixedwood.report.tables.selection import kept_features, read_runs, summarise_selection
 from mixedwood.report.text.methods_paragraph import MethodsParagraph, bibtex
 from mixedwood.study.cells import AnalysisCell, Cell, MethodCell, SelectionCell
-from mixedwood.study.config import result_files
-from mixedwood.study.output_files import (
-    METHODS_PARAGRAPH,
-    REFERENCES,
-    REPORT,
-    SPECTRA_FIGURE,
-    SelectionFigures,
-    SelectionTables,
-    SubjectFigures,
-    table_file,
-)
+from mixedwood.study.output_files import METHODS_PARAGRAPH, REFERENCES, REPORT, SPECTRA_FIGURE, table_file
 from mixedwood.study.results.tidying import delete_partial_results, write_receipt
 from mixedwood.study.study import Study
 
@@ -54,7 +44,7 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
     analysis_cells = {cell: path for cell, path in cells.items() if isinstance(cell, AnalysisCell)}
     runs = read_runs(study, {cell: path for cell, path in cells.items() if isinstance(cell, SelectionCell)})
     analysed = read_analyses(study, analysis_cells)
-    forests, selection = None, None
+    forests, selection = None, {}
     analyses: dict[str, AnalysisSection] = {}
     drawn: dict[str, panels.PanelFigure] = {}
     with panels.style_for(study):
@@ -62,21 +52,20 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
             forests = MethodResults(study, method_cells, notice, analysed.get(Permutation.name, {}))
             forests.write(folder)
             drawn |= draw_by_forest_size(forests)
-            drawn |= SubjectFigures(draw_paired_subjects(forests), draw_donor_maps(forests))._asdict()
+            drawn |= {"paired_subjects": draw_paired_subjects(forests), "donor_maps": draw_donor_maps(forests)}
         if runs:
-            selection = SelectionTables(summarise_selection(study, runs), kept_features(study, runs))
-            for name, table in selection._asdict().items():
+            selection = {"selection": summarise_selection(study, runs), "selected_features": kept_features(study, runs)}
+            for name, table in selection.items():
                 write_csv(folder / table_file(name), table, notice)
-            sizes = draw_sizes(study, runs, notice)
-            rounds = draw_rounds(study, runs, notice)
-            drawn |= SelectionFigures(sizes, rounds)._asdict()
+            drawn["selection_sizes"] = draw_sizes(study, runs, notice)
+            drawn["selection_rounds"] = draw_rounds(study, runs, notice)
         problems = {problem.name: problem for problem in forests.problems} if forests else {}
         for name, results in analysed.items():
             # An analysis is read against its problem's main results, which a partial report may still lack.
             if not (results := {problem: results[problem] for problem in problems if problem in results}):
                 continue
             analyses[name] = shown = show_analysis(name, study, results, problems, notice)
-            write_csv(folder / table_file(name), with_origin(study, name, shown.table), notice)
+            write_csv(folder / table_file(name), with_origin(study, shown.table), notice)
             if shown.figure:
                 drawn[name] = shown.figure
         pictures = {name: panels.finish(figure) for name, figure in drawn.items()}
@@ -91,4 +80,4 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
         write_text(folder / file, text)
     contents = page.Contents(study, notice, forests, analyses, selection, pictures, paragraph, for_paper)
     write_text(folder / REPORT, page.render(contents))
-    write_receipt(study, filter(Path.exists, result_files(study.config, folder)))
+    write_receipt(study, filter(Path.exists, study.config.result_files(folder)))

@@ -1,6 +1,7 @@
 """Cross-validate one protocol of feature selection."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,33 +44,25 @@ class FoldResult(NamedTuple):
     training: np.ndarray  # (rounds,) balanced accuracy on the training cases
 
 
+@dataclass
 class Experiment:
-    """One protocol on one table.
+    """One protocol on one table."""
 
-    `features` is (cases, features), `labels` is (cases,) of 0 and 1, and `groups` is (cases,) or empty.
-    """
+    features: np.ndarray  # (cases, features)
+    labels: np.ndarray  # (cases,) of 0 and 1
+    groups: np.ndarray  # (cases,) or empty
+    protocol: Protocol
+    options: Boosting
+    seed: int
 
-    def __init__(
-        self,
-        features: np.ndarray,
-        labels: np.ndarray,
-        groups: np.ndarray,
-        protocol: Protocol,
-        options: Boosting,
-        seed: int,
-    ) -> None:
-        self.features = features
-        self.labels = labels
-        self.protocol = protocol
-        self.options = options
-        self.seed = seed
-        self.units = groups if len(groups) else np.arange(len(labels))
-        self.data = sort_features(features, labels)
-        self.ranked = protocol in ("nested", "paper", "forward")
+    def __post_init__(self) -> None:
+        self.units = self.groups if len(self.groups) else np.arange(len(self.labels))
+        self.data = sort_features(self.features, self.labels)
+        self.ranked = self.protocol in ("nested", "paper", "forward")
         # The paper's protocol selects once, on all the cases, including those that are held out later.
         self.selected_on_all_cases = None
-        if protocol == "paper":
-            all_cases = np.ones(len(labels), bool)
+        if self.protocol == "paper":
+            all_cases = np.ones(len(self.labels), bool)
             self.selected_on_all_cases = self._rosa(all_cases, [])
 
     def _rosa(self, training: np.ndarray, held_out: list[int]) -> np.ndarray:

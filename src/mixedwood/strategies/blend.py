@@ -13,15 +13,14 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.data.splits import Split, by_subject, other_groups
-from mixedwood.forest.costs import tree_seconds
 from mixedwood.forest.forests import Forests
 from mixedwood.forest.identity import ForestId, Transform
 from mixedwood.forest.own_forests import OwnForest
 from mixedwood.forest.task import Task
 from mixedwood.forest.voting import poll_trees
-from mixedwood.kernel.aligning import Scale, align, scale_of
-from mixedwood.kernel.ranks import Ranked, rank_features
+from mixedwood.kernel.ranks import Ranked, Scale, align, rank_features, scale_of
 from mixedwood.parallel.costs import Effort
+from mixedwood.strategies.base.costs import tree_seconds
 from mixedwood.strategies.base.forest_method import ForestMethod, Mix, Scoring
 from mixedwood.strategies.base.method import Choice, Model
 

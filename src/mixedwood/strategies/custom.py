@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.groups import class_weights
@@ -21,11 +22,10 @@ from mixedwood.forest.task import Task
 from mixedwood.io.files import checksum, content_checksum
 from mixedwood.io.user_code import load_object, source_files
 from mixedwood.parallel.costs import Effort
-from mixedwood.parallel.workers import Workers, serial, share_batches
+from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.costs import Work, fitting_effort
-from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction
-from mixedwood.strategies.base.wrapper import Wrapper
-from mixedwood.strategies.common.probabilities import softmax
+from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction, Wrapper
+from mixedwood.strategies.base.split_by_split import InBatches
 
 SLOW_FIT = 50  # plain ones; nothing is known of the classifier, so its job allows for a slow one
 # The parameters by which scikit-learn's classifiers, and imbalanced-learn's samplers, weigh the classes.
@@ -94,7 +94,7 @@ def _balance(classifier: Any, counts: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ScikitLearn(Method):
+class _ScikitLearn(InBatches, Method):
     """A new clone of the user's classifier for each split."""
 
     factory: _Factory
@@ -120,23 +120,12 @@ class _ScikitLearn(Method):
             arrays |= _balance(classifier, np.bincount(labels, minlength=len(classes)))
         return Model(arrays, estimator=classifier.fit(cohort.features[cases], classes[labels]))
 
-    def _fit_some(self, cohort: Cohort, splits: list[Split]) -> Iterator[Model]:
-        for split in splits:
-            yield self._fit(
-                cohort, split.training_cases(cohort, cohort.everyone if self.fit_to == "everyone" else None)
-            )
-
-    def _predict_some(self, cohort: Cohort, splits: list[Split]) -> list[Prediction]:
-        return [
-            Prediction(self.votes(model, cohort.views.take(split.held_out_cases(cohort)), serial))
-            for split, model in zip(splits, self._fit_some(cohort, splits), strict=True)
-        ]
-
-    def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
-        return share_batches(task.workers, self._predict_some, task.cohort, splits, [split.subject for split in splits])
+    def models(self, cohort: Cohort, prepared: None, splits: Sequence[Split]) -> Iterator[Model]:
+        subjects = cohort.everyone if self.fit_to == "everyone" else None
+        return (self._fit(cohort, split.training_cases(cohort, subjects)) for split in splits)
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
-        return list(self._fit_some(task.cohort, list(splits)))
+        return list(self.models(task.cohort, None, splits))  # here, since Dask may be unable to send a user's class
 
     def fit_newcomer(self, task: Task) -> Model | None:
         return self._fit(task.cohort, task.cohort.cases(task.cohort.everyone)) if self.fit_to == "everyone" else None
@@ -155,7 +144,7 @@ class _ScikitLearn(Method):
         if margins is None or margins.shape[1] != len(known):
             return is_predicted.astype(float)
         # Margins are no probabilities, so they only put the cases in order.
-        return is_predicted + 1e-6 * softmax(margins) @ known
+        return is_predicted + 1e-6 * softmax(margins, axis=1) @ known
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         work = Work(everyone=SLOW_FIT) if self.fit_to == "everyone" else Work(own=SLOW_FIT)
@@ -208,16 +197,16 @@ class Custom(Wrapper):
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         with _naming_faults_of(self.factory.reference):
-            return super().predict(task, splits)
+            return self.inner.predict(task, splits)
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         with _naming_faults_of(self.factory.reference):
-            return super().fit(task, splits)
+            return self.inner.fit(task, splits)
 
     def fit_newcomer(self, task: Task) -> Model | None:
         with _naming_faults_of(self.factory.reference):
-            return super().fit_newcomer(task)
+            return self.inner.fit_newcomer(task)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         with _naming_faults_of(self.factory.reference):
-            return super().effort(cohort, splits)
+            return self.inner.effort(cohort, splits)

@@ -1,28 +1,23 @@
 """`hierarchical`: linear discriminants whose means and covariance are drawn towards those of the other subjects."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, other_groups
-from mixedwood.forest.task import Task
+from mixedwood.data.views import Views
+from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import MOST_PRIORS, Work
-from mixedwood.strategies.base.method import Model
-from mixedwood.strategies.base.split_by_split import SplitBySplit
-from mixedwood.strategies.gaussian.linear import LinearModel, adapt
-from mixedwood.strategies.gaussian.prior import Cases, Prior, fit_prior
-
-
-def _prior_from(cohort: Cohort, positions: np.ndarray) -> Prior:
-    cases = Cases.of(cohort, positions)
-    return fit_prior(cohort, cases, cases.screened())
+from mixedwood.strategies.base.costs import Work
+from mixedwood.strategies.base.method import Method, Model
+from mixedwood.strategies.base.split_by_split import PartialPooling
+from mixedwood.strategies.gaussian.linear import LinearModel, linear_model, update
+from mixedwood.strategies.gaussian.prior import Prior, fit_prior
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hierarchical(SplitBySplit):
+class Hierarchical(PartialPooling, Method):
     """Partial pooling. After whitening by the others' within-class covariance, a case of class k from subject s is
 
         z = mean[k] + level[s] + contrast[s, k] + drift[block, k] + noise,
@@ -40,26 +35,14 @@ class Hierarchical(SplitBySplit):
     borrows = True
     work = Work(own=0.2, prior=1)
 
-    def batch_of(self, subject: int) -> int:
-        return subject % MOST_PRIORS
+    def learn_from(self, cohort: Cohort, prepared: None, cases: np.ndarray) -> Prior:
+        return fit_prior(cohort, cases)[0]
 
-    def learn_batch(self, cohort: Cohort, splits: Sequence[Split]) -> Iterator[Arrays]:
-        lenders = other_groups(cohort, splits[0].subject, MOST_PRIORS)
-        shared_prior = _prior_from(cohort, cohort.cases(lenders)) if lenders else None
-        for split in splits:
-            cases = split.training_cases(cohort)
-            own = Cases.of(cohort, cases)
-            # With nobody else, the prior is the subject's own, and the model is a shrinkage LDA.
-            prior = shared_prior or _prior_from(cohort, cases)
-            yield adapt(prior, own.features, own.labels, own.blocks).arrays()
+    def adapt(self, cohort: Cohort, population: Prior | None, cases: np.ndarray) -> Arrays:
+        # With nobody else, the prior is the subject's own, and the model is a shrinkage LDA.
+        prior = population or self.learn_from(cohort, None, cases)
+        return linear_model(prior, update(prior, cohort, cases)).arrays()
 
-    def learn(self, cohort: Cohort, split: Split) -> Arrays:
-        return next(self.learn_batch(cohort, [split]))
-
-    def fit_newcomer(self, task: Task) -> Model:
-        cohort = task.cohort
-        prior = _prior_from(cohort, cohort.cases(cohort.everyone))
-        return Model(adapt(prior, cohort.features[:0], cohort.labels[:0], None).arrays())
-
-    def apply(self, arrays: Arrays, features: np.ndarray) -> np.ndarray:
-        return LinearModel.from_arrays(arrays).probabilities(features)
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        linear = LinearModel.from_arrays(model.arrays)
+        return softmax(linear.evidence(cases.features) + linear.log_shares, axis=1)

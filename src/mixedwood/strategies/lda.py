@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixedwood.data.groups import group_means
-from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.arrays import Arrays, linear_arrays
 from mixedwood.strategies.common.baseline import Baseline
 from mixedwood.strategies.common.covariance import shrunken_covariance, within_scales
-from mixedwood.strategies.common.probabilities import class_shares, linear_arrays
+from mixedwood.strategies.common.shares import class_shares
 
 WIDEST_DENSE = 500  # scikit-learn's LDA holds several features × features matrices
 FEWEST_CASES = 3  # of a class; with fewer, scikit-learn's LDA fails or does not shrink

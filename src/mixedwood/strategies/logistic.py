@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.arrays import Arrays, linear_arrays
 from mixedwood.strategies.common.baseline import Baseline, weights_for_shares
-from mixedwood.strategies.common.probabilities import linear_arrays
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.split_by_split import SplitBySplit
-from mixedwood.strategies.common.probabilities import decision_shares, softmax
+from mixedwood.strategies.common.shares import decision_shares
 from mixedwood.strategies.common.tangent_space import TangentModel
 
 
@@ -38,5 +39,5 @@ class Tangent(SplitBySplit):
             return np.ones((len(covariances), len(shares)))
         evidence = TangentModel.from_arrays(arrays).evidence(covariances)
         votes, is_present = np.zeros_like(evidence), shares > 0
-        votes[:, is_present] = softmax(evidence[:, is_present] + np.log(shares[is_present]))
+        votes[:, is_present] = softmax(evidence[:, is_present] + np.log(shares[is_present]), axis=1)
         return votes

@@ -1,8 +1,10 @@
 """Cell files: one cross-validation's results, and what produced them. docs/outputs.md gives the format."""
 
+import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -14,82 +16,71 @@ STUDY_DATA = "study"  # the name of the data set that all cells share, but for t
 METHOD_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
 ANALYSIS_PARTS = {"versions", "recipe", "place", "analysis"}
 SELECTION_PARTS = {"versions", "recipe", "place", "folds", "cases", "features"}
+NUMBERS = ("forest_size", "seed")  # the fields that make a cell's place
 
 
 class DamagedCell(InputError):
     """The file is cut off, or is no cell at all."""
 
 
-class MethodCell(NamedTuple):
-    """Numbers are text where they come from Snakemake's wildcards."""
+@dataclass(frozen=True, order=True)
+class Cell:
+    """Its fields are the parts of its path, in order. Numbers are text where they come from Snakemake's wildcards."""
+
+    folder: ClassVar[str]
+    rule: ClassVar[str]  # of the workflow; a profile may give each a partition of its own
+
+    @property
+    def recipe(self) -> str:
+        """The name of all that it shares with the cells of other sizes and seeds."""
+        return "/".join([self.folder, *(part for name, part in vars(self).items() if name not in NUMBERS)])
+
+    @property
+    def place(self) -> dict[str, int]:
+        return {name: int(part) for name, part in vars(self).items() if name in NUMBERS}
+
+    @property
+    def dataset(self) -> str:
+        return STUDY_DATA
+
+    def path(self, results: Path) -> str:
+        return f"{results}/{self.folder}/{'/'.join(map(str, vars(self).values()))}.json"
+
+
+@dataclass(frozen=True, order=True)
+class MethodCell(Cell):
+    folder, rule = "cells", "cell"
 
     problem: str
     forest_size: int | str
     seed: int | str
     restriction: str
 
-    @property
-    def recipe(self) -> str:
-        return f"cells/{self.problem}/{self.restriction}"
 
-    @property
-    def dataset(self) -> str:
-        return STUDY_DATA
+@dataclass(frozen=True, order=True)
+class AnalysisCell(Cell):
+    folder, rule = "analyses", "analysis_cell"
 
-    @property
-    def place(self) -> dict[str, int]:
-        return {"forest_size": int(self.forest_size), "seed": int(self.seed)}
-
-    def path(self, results: Path) -> str:
-        return f"{results}/cells/{self.problem}/{self.forest_size}/{self.seed}/{self.restriction}.json"
-
-
-class SelectionCell(NamedTuple):
-    name: str
-    seed: int | str
-    protocol: str
-
-    @property
-    def recipe(self) -> str:
-        return f"selection/{self.name}/{self.protocol}"
-
-    @property
-    def dataset(self) -> str:
-        return selection_dataset(self.name)
-
-    @property
-    def place(self) -> dict[str, int]:
-        return {"seed": int(self.seed)}
-
-    def path(self, results: Path) -> str:
-        return f"{results}/selection/{self.name}/{self.seed}/{self.protocol}.json"
-
-
-class AnalysisCell(NamedTuple):
     analysis: str
     problem: str
     seed: int | str
     restriction: str
 
-    @property
-    def recipe(self) -> str:
-        return f"analyses/{self.analysis}/{self.problem}/{self.restriction}"
+
+@dataclass(frozen=True, order=True)
+class SelectionCell(Cell):
+    folder, rule = "selection", "selection_cell"
+
+    name: str
+    seed: int | str
+    protocol: str
 
     @property
     def dataset(self) -> str:
-        return STUDY_DATA
-
-    @property
-    def place(self) -> dict[str, int]:
-        return {"seed": int(self.seed)}
-
-    def path(self, results: Path) -> str:
-        return f"{results}/analyses/{self.analysis}/{self.problem}/{self.seed}/{self.restriction}.json"
+        return selection_dataset(self.name)
 
 
-Cell = MethodCell | SelectionCell | AnalysisCell
-# Each kind of cell is made by the workflow's rule of this name. A profile may give each a partition of its own.
-RULES = {MethodCell: "cell", SelectionCell: "selection_cell", AnalysisCell: "analysis_cell"}
+KINDS: list[type[Cell]] = [MethodCell, AnalysisCell, SelectionCell]
 
 
 def selection_dataset(name: str) -> str:
@@ -105,24 +96,14 @@ def cell_key(recipe: dict[str, Any], place: dict[str, int]) -> str:
     return checksum([recipe, place])
 
 
-def _is_number(text: str) -> bool:
-    return text.isdecimal() and text == str(int(text))
-
-
 def cells_on_disk(results: Path, suffix: str) -> Iterator[tuple[Cell, Path]]:
     """Every file whose path is that of some cell."""
-    for path in results.glob(f"cells/*/*/*/*{suffix}"):
-        problem, size, seed = path.parts[-4:-1]
-        if _is_number(size) and _is_number(seed):
-            yield MethodCell(problem, int(size), int(seed), path.stem), path
-    for path in results.glob(f"selection/*/*/*{suffix}"):
-        name, seed = path.parts[-3:-1]
-        if _is_number(seed):
-            yield SelectionCell(name, int(seed), path.stem), path
-    for path in results.glob(f"analyses/*/*/*/*{suffix}"):
-        analysis, problem, seed = path.parts[-4:-1]
-        if _is_number(seed):
-            yield AnalysisCell(analysis, problem, int(seed), path.stem), path
+    for kind in KINDS:
+        names = [field.name for field in fields(kind)]
+        for path in results.glob(f"{kind.folder}{'/*' * len(names)}{suffix}"):
+            parts = dict(zip(names, [*path.parts[-len(names) : -1], path.stem], strict=True))
+            if all(re.fullmatch("0|[1-9][0-9]*", parts[name]) for name in NUMBERS if name in parts):
+                yield kind(*(int(part) if name in NUMBERS else part for name, part in parts.items())), path
 
 
 def log_path(cell: Cell, results: Path) -> str:

@@ -7,14 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from mixedwood.data.validation import Count, Distinct, ForestSize, Section, Text, UserPath, validate
 from mixedwood.errors import InputError, check_known
@@ -26,28 +19,10 @@ from mixedwood.evaluation.metrics import METRICS
 from mixedwood.evaluation.splitters import SPLITTERS, Splitter, make_splitter
 from mixedwood.features.settling import check_settings
 from mixedwood.io.settings import Dask, Recordings, SelectionTable, Table
-from mixedwood.io.sidecar import sidecar_of
 from mixedwood.selection.options import Boosting, Protocol
 from mixedwood.strategies.base.method import Method
 from mixedwood.strategies.base.restrictions import make_method
-from mixedwood.study.output_files import (
-    DATA_SUMMARY,
-    LATEX_SUMMARY,
-    MARKDOWN_SUMMARY,
-    METHODS_PARAGRAPH,
-    OVERFIT_FIGURES,
-    OWN_FIGURES,
-    REFERENCES,
-    REPORT,
-    SEGMENTS_TABLE,
-    SPECTRA_FIGURE,
-    MethodTables,
-    SelectionFigures,
-    SelectionTables,
-    SubjectFigures,
-    figure_files,
-    table_file,
-)
+from mixedwood.study import output_files as outputs
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_SEEDS = 10_000
@@ -174,7 +149,7 @@ class Config(Section):
             if is_required and key not in given:
                 raise InputError(f"{key}: this key is required.")
         for name in self.figures:
-            if name.casefold() in OWN_FIGURES | {analysis.name for analysis, _ in self.analyses}:
+            if name.casefold() in outputs.OWN_FIGURES | {analysis.name for analysis, _ in self.analyses}:
                 raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
         return self
 
@@ -189,6 +164,22 @@ class Config(Section):
         if self.importance:
             wanted.append((Importance(), self.seeds[:1]))
         return wanted
+
+    @property
+    def data_summary_files(self) -> list[Path]:
+        files = outputs.OF_RECORDINGS if isinstance(self.data, Recordings) else []
+        return [self.results / file for file in [outputs.DATA_SUMMARY, *files]]
+
+    def result_files(self, folder: Path) -> list[Path]:
+        files = [outputs.REPORT, outputs.METHODS_PARAGRAPH, outputs.REFERENCES]
+        if self.restrictions:
+            files += [*outputs.OF_METHODS, *outputs.figure_files(self.figures)]
+        for analysis, _ in self.analyses:
+            files.append(outputs.table_file(analysis.name))
+            files += outputs.figure_files([analysis.name] if analysis.has_figure else [])
+        if self.selection:
+            files += outputs.OF_SELECTION
+        return [folder / file for file in files]
 
     @property
     def named_classes(self) -> set[str]:
@@ -253,24 +244,3 @@ def read_overrides(entries: Sequence[str]) -> dict[str, Any]:
             value = text
         overrides = overlay(overrides, {key: value})
     return overrides
-
-
-def data_summary_files(config: Config) -> list[Path]:
-    files = [DATA_SUMMARY]
-    if isinstance(config.data, Recordings):
-        files += [SEGMENTS_TABLE, sidecar_of(SEGMENTS_TABLE), *figure_files([SPECTRA_FIGURE])]
-    return [config.results / file for file in files]
-
-
-def result_files(config: Config, folder: Path | None = None) -> list[Path]:
-    files = [REPORT, METHODS_PARAGRAPH, REFERENCES]
-    if config.restrictions:
-        files += [*map(table_file, MethodTables._fields), MARKDOWN_SUMMARY, LATEX_SUMMARY]
-        files += figure_files([*config.figures, *OVERFIT_FIGURES, *SubjectFigures._fields])
-    for analysis, _ in config.analyses:
-        files.append(table_file(analysis.name))
-        if analysis.has_figure:
-            files += figure_files([analysis.name])
-    if config.selection:
-        files += [*map(table_file, SelectionTables._fields), *figure_files(SelectionFigures._fields)]
-    return [(folder or config.results) / file for file in files]

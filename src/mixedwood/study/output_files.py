@@ -2,38 +2,16 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
 
+from mixedwood.io.sidecar import sidecar_of
 
-# Each field of these is a file of that name, which the report fills.
-class MethodTables(NamedTuple):
-    subjects: Any
-    summary: Any
-    comparisons: Any
-    overfit: Any
-    trends: Any
-    pairs: Any
-    chance: Any
-
-
-class SubjectFigures(NamedTuple):
-    paired_subjects: Any
-    donor_maps: Any
-
-
-class SelectionTables(NamedTuple):
-    selection: Any
-    selected_features: Any
-
-
-class SelectionFigures(NamedTuple):
-    selection_sizes: Any
-    selection_rounds: Any
-
-
+METHOD_TABLES = ["subjects", "summary", "comparisons", "overfit", "trends", "pairs", "chance"]
+SELECTION_TABLES = ["selection", "selected_features"]
+SUBJECT_FIGURES = ["paired_subjects", "donor_maps"]
+SELECTION_FIGURES = ["selection_sizes", "selection_rounds"]
 OVERFIT_FIGURES = {"optimism": "Optimism (points)", "brier": "Brier score", "alpha": "Mean α"}
 SPECTRA_FIGURE = "spectra"
-OWN_FIGURES = {SPECTRA_FIGURE, *SubjectFigures._fields, *SelectionFigures._fields, *OVERFIT_FIGURES}
+OWN_FIGURES = {SPECTRA_FIGURE, *SUBJECT_FIGURES, *SELECTION_FIGURES, *OVERFIT_FIGURES}
 FIGURE_FORMATS = ["png", "pdf"]
 
 DATA_SUMMARY = Path("tables/data.txt")
@@ -56,3 +34,9 @@ def figure_file(name: str, kind: str) -> Path:
 
 def figure_files(names: Iterable[str]) -> list[Path]:
     return [figure_file(name, kind) for name in names for kind in FIGURE_FORMATS]
+
+
+OF_RECORDINGS = [SEGMENTS_TABLE, sidecar_of(SEGMENTS_TABLE), *figure_files([SPECTRA_FIGURE])]
+OF_METHODS = [*map(table_file, METHOD_TABLES), MARKDOWN_SUMMARY, LATEX_SUMMARY]
+OF_METHODS += figure_files([*OVERFIT_FIGURES, *SUBJECT_FIGURES])
+OF_SELECTION = [*map(table_file, SELECTION_TABLES), *figure_files(SELECTION_FIGURES)]

@@ -21,14 +21,12 @@ from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.cross_validation import effort_of
 from mixedwood.evaluation.design import Design
 from mixedwood.io.files import checksum, is_one_of, write_text
-from mixedwood.io.segments_file import load_segments, save_segments
 from mixedwood.io.tables.counters import refuse_positions
 from mixedwood.parallel.costs import Cost, Effort
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
 from mixedwood.selection.options import selection_effort
 from mixedwood.strategies.base.method import Method
 from mixedwood.study.cells import (
-    RULES,
     STUDY_DATA,
     AnalysisCell,
     Cell,
@@ -38,9 +36,9 @@ from mixedwood.study.cells import (
     read_cell,
     selection_dataset,
 )
-from mixedwood.study.config import Config, data_summary_files, result_files
+from mixedwood.study.config import Config
 from mixedwood.study.inputs import Inputs, all_datasets, gather_inputs
-from mixedwood.study.jobs.snapshot import Snapshot
+from mixedwood.study.jobs.snapshot import Snapshot, load_segments, save_segments
 from mixedwood.study.output_files import PARTIAL
 
 MAX_CELLS = 200_000
@@ -157,11 +155,8 @@ class Study:
     def cell_for(self, place: MethodCell) -> MethodCell:
         """The cell that gives this place of the grid its numbers. A size or seed that does not matter is 0."""
         method = self.config.restrictions[place.restriction]
-        if not method.uses_trees:
-            place = place._replace(forest_size=0)
-        if not method.uses_seed:
-            place = place._replace(seed=0)
-        return place
+        size, seed = place.forest_size if method.uses_trees else 0, place.seed if method.uses_seed else 0
+        return MethodCell(place.problem, size, seed, place.restriction)
 
     def _check_restrictions(self) -> None:
         if len(self.segments.classes) < 2:
@@ -196,8 +191,8 @@ class Study:
         return is_one_of(path, self.inputs.files)
 
     def _check_outputs(self) -> None:
-        partial = result_files(self.config, self.results / PARTIAL)
-        for path in [*data_summary_files(self.config), *result_files(self.config), *partial]:
+        partial = self.config.result_files(self.results / PARTIAL)
+        for path in [*self.config.data_summary_files, *self.config.result_files(self.config.results), *partial]:
             if self.reads(path):
                 raise InputError(f"{path} is an input, and the study would write over it. Move it, or set `results`.")
 
@@ -206,6 +201,7 @@ class Study:
             selection = self.config.selection[cell.name]
             segments = self.selections[cell.name]
             return selection_effort(segments, cell.protocol, selection.boosting(), selection.max_folds)
+        assert isinstance(cell, MethodCell | AnalysisCell)
         design = self.designs[cell.problem]
         cohort, splits = design.cohort, design.splits
         writing_the_cell = Effort(bytes=4000 * len(splits) + 500 * len(cohort.labels))
@@ -259,7 +255,7 @@ class Study:
         """Save what jobs need. The config is there already, since a run saves it before it reads its recordings."""
         for name, segments in self.datasets.items():
             save_segments(segments, snapshot.segments_file(name))
-        for name, rule in {cell.recipe: RULES[type(cell)] for cell in self.cells}.items():
+        for name, rule in {cell.recipe: cell.rule for cell in self.cells}.items():
             write_text(snapshot.recipe_file(name), json.dumps({"rule": rule, "recipe": self.recipes[name]}))
         inputs = {
             "files": list(map(str, self.inputs.files)),

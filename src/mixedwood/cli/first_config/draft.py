@@ -6,21 +6,14 @@ from typing import Any
 
 import yaml
 
-METHODS = """
-forest_sizes: [500]
-seeds: 3
-
-restrictions:
+GRID = "\nforest_sizes: [500]\nseeds: 3\nrestrictions:\n"
+METHODS = """\
   individual: {strategy: individual}
   ensemble: {strategy: ensemble} # the one to recommend
   lda: {strategy: lda}
 """
 # Where the class goes with the person, whole subjects are held out, and a method has no cases of their own.
-METHODS_FOR_NEW_PEOPLE = """
-forest_sizes: [500]
-seeds: 3
-
-restrictions:
+METHODS_FOR_NEW_PEOPLE = """\
   global: {strategy: global}
   ensemble: {strategy: ensemble}
   pooled_lda: {strategy: pooled_lda}
@@ -72,4 +65,4 @@ class Draft:
             style = None if isinstance(value, list) else False  # a list goes on one line
             setting = yaml.safe_dump({key: value}, allow_unicode=True, sort_keys=False, default_flow_style=style)
             parts += [_comment(self.guesses.get(key, ""), "  "), textwrap.indent(setting, "  ")]
-        return "".join([*parts, METHODS if self.has_own_cases else METHODS_FOR_NEW_PEOPLE])
+        return "".join([*parts, GRID, METHODS if self.has_own_cases else METHODS_FOR_NEW_PEOPLE])

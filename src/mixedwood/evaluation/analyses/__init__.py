@@ -28,7 +28,7 @@ class Analysis(ABC):
     metric: str = "error"  # the problem's
 
     def __init_subclass__(cls) -> None:
-        ANALYSES.enter(cls.name, cls)
+        ANALYSES.enter(cls)
 
     def forest_size(self, sizes: Sequence[int]) -> int:
         """The one of the study's that it runs at."""

@@ -45,8 +45,7 @@ class Splitter(ABC):
     optimism_note: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            SPLITTERS.enter(cls.name, cls)
+        SPLITTERS.enter(cls)
 
     def options(self) -> str | dict[str, Any]:
         """The `hold_out` as a config would give it, with every default filled in."""
@@ -94,13 +93,7 @@ def describe_copies(cohort: Cohort, copies: np.ndarray) -> str:
 
 def has_one_block_a_class(cohort: Cohort) -> bool:
     """Whether that is so for everyone. Holding out a class's block then leaves none of it to learn from."""
-    if not cohort.has_blocks:
-        return False
-    for subject in cohort.everyone:
-        blocks, labels = cohort.blocks[cohort.span(subject)].tolist(), cohort.labels[cohort.span(subject)].tolist()
-        if not len(set(zip(blocks, labels, strict=True))) == len(set(blocks)) == len(set(labels)):
-            return False
-    return True
+    return all(cohort.count_pure_blocks(one) == np.count_nonzero(cohort.class_counts[one]) for one in cohort.everyone)
 
 
 def needs_whole_subjects(cohort: Cohort) -> bool:

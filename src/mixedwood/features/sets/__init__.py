@@ -1,11 +1,12 @@
 """One module for each feature set. Every command reads these, so SciPy and Numba are imported where needed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from mixedwood.data.feature_names import Feature
 from mixedwood.data.views import Epochs, Views
 from mixedwood.errors import check_known
 from mixedwood.io.settings import Extraction
@@ -21,7 +22,7 @@ class Curves(NamedTuple):
     title: str
     x: np.ndarray  # (points,)
     x_label: str
-    y: np.ndarray  # (segments, channels, points)
+    y: np.ndarray  # (segments, channels, points), or with the last two as one
     y_label: str
     is_power: bool = True  # and so is averaged and drawn on a log scale
 
@@ -45,8 +46,7 @@ class FeatureSet(ABC):
     keys: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            FEATURE_SETS.enter(cls.name, cls)
+        FEATURE_SETS.enter(cls)
 
     def __init__(self, data: Extraction) -> None:
         self.data = data
@@ -84,6 +84,10 @@ class FeatureSet(ABC):
     def settle(self, rate: float) -> dict[str, Any]:
         """Settings that follow from the recordings: from their channels, and the `rate` that they allow."""
         return {}
+
+    def for_each_channel(self, bands: Sequence[str]) -> list[str]:
+        """The names of features that every channel has in each of these bands, or at each of these times."""
+        return [Feature((channel,), (band,)).name for channel in self.data.channels for band in bands]
 
     def epochs(self, samples: np.ndarray, starts: np.ndarray) -> Iterator[np.ndarray]:
         """Copies of the segments, a few at a time, each lot of shape (segments, channels, samples)."""

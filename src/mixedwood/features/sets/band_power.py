@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mixedwood.data.feature_names import Feature
 from mixedwood.errors import InputError
 from mixedwood.features.sets import Curves, FeatureSet, band_name
 
@@ -17,8 +16,7 @@ class BandPower(FeatureSet):
     keys = ("bands",)
 
     def names(self) -> list[str]:
-        bands = [band_name(band) for band in self.data.bands]
-        return [Feature((channel,), (band,)).name for channel in self.data.channels for band in bands]
+        return self.for_each_channel([band_name(band) for band in self.data.bands])
 
     def highest_frequency(self) -> float:
         return max(high for _, high in self.data.bands)
@@ -59,5 +57,4 @@ class BandPower(FeatureSet):
         return np.concatenate(powers)
 
     def curves(self, features: np.ndarray) -> Curves:
-        by_channel = features.reshape(len(features), len(self.data.channels), -1)
-        return Curves("Mean log power", np.mean(self.data.bands, axis=1), "Band's middle, Hz", by_channel, "µV²")
+        return Curves("Mean log power", np.mean(self.data.bands, axis=1), "Band's middle, Hz", features, "µV²")

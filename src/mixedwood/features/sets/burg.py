@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mixedwood.data.feature_names import Feature
 from mixedwood.errors import InputError
 from mixedwood.features.sets import Curves, FeatureSet
 
@@ -28,8 +27,7 @@ class Burg(FeatureSet):
     keys = ("order", "frequencies")
 
     def names(self) -> list[str]:
-        bands = [f"{hertz:g}Hz" for hertz in self.data.frequencies]
-        return [Feature((channel,), (band,)).name for channel in self.data.channels for band in bands]
+        return self.for_each_channel([f"{hertz:g}Hz" for hertz in self.data.frequencies])
 
     def highest_frequency(self) -> float:
         return max(self.data.frequencies)
@@ -55,5 +53,4 @@ class Burg(FeatureSet):
         return np.concatenate(spectra)
 
     def curves(self, features: np.ndarray) -> Curves:
-        by_channel = features.reshape(len(features), len(self.data.channels), -1)
-        return Curves("Mean log spectrum", np.array(self.data.frequencies), "Hz", by_channel, "µV²/Hz")
+        return Curves("Mean log spectrum", np.array(self.data.frequencies), "Hz", features, "µV²/Hz")

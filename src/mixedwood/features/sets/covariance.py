@@ -1,11 +1,11 @@
-"""`covariance`: Ledoit-Wolf covariances of the channels behind a filter bank, stored as data/matrices.py says."""
+"""`covariance`: Ledoit-Wolf covariances of the channels behind a filter bank, stored as data/views.py says."""
 
 from typing import Any
 
 import numpy as np
 
 from mixedwood.data.feature_names import Row, entry_name, entry_names
-from mixedwood.data.matrices import columns_of_vectors, map_eigenvalues, to_vectors
+from mixedwood.data.views import columns_of_vectors, map_eigenvalues, to_vectors
 from mixedwood.features.filters import band_filter, check_band, ringing_samples, zero_phase
 from mixedwood.features.sets import Curves, FeatureSet, band_name
 

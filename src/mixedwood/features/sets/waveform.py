@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mixedwood.data.feature_names import Feature
 from mixedwood.errors import InputError
 from mixedwood.features.sets import Curves, FeatureSet
 
@@ -32,8 +31,7 @@ class Waveform(FeatureSet):
         return slice(start, stop)
 
     def names(self) -> list[str]:
-        times = [f"{round(time, 1):g}ms" for time in self._milliseconds()]
-        return [Feature((channel,), (time,)).name for channel in self.data.channels for time in times]
+        return self.for_each_channel([f"{round(time, 1):g}ms" for time in self._milliseconds()])
 
     def check(self) -> None:
         data = self.data
@@ -58,5 +56,4 @@ class Waveform(FeatureSet):
         return np.concatenate(amplitudes)
 
     def curves(self, features: np.ndarray) -> Curves:
-        by_channel = features.reshape(len(features), len(self.data.channels), -1)
-        return Curves("Mean waveform", self._milliseconds(), "ms", by_channel, "µV", is_power=False)
+        return Curves("Mean waveform", self._milliseconds(), "ms", features, "µV", is_power=False)

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from mixedwood.data.groups import number_groups
 from mixedwood.data.segments import Segments
 from mixedwood.errors import InputError
 
@@ -55,11 +56,8 @@ def is_row_counter(values: np.ndarray, keys: Sequence[np.ndarray]) -> bool:
         return False
     if counts_rows(values[:, None])[0] or _counts_and_restarts(values):
         return True
-    codes = [np.unique(key, return_inverse=True)[1] for key in keys]
     groupings = [np.zeros(len(values), int)]
-    for size in range(1, len(codes) + 1):
-        for chosen in combinations(codes, size):
-            groupings.append(np.ravel_multi_index(chosen, [code.max() + 1 for code in chosen]))
+    groupings += [number_groups(*chosen) for size in range(len(keys)) for chosen in combinations(keys, size + 1)]
     return any(_counts_within(values, groups) for groups in groupings)
 
 
@@ -100,13 +98,13 @@ def find_positions(segments: Segments) -> list[int]:
     features = segments.features
     if features.shape[1] == 1:  # a lone column was surely meant as the feature
         return []
-    labels = np.unique(segments.labels, return_inverse=True)[1]
+    labels = number_groups(segments.labels)
     whole_table = np.zeros(len(labels), int)
-    subjects = np.unique(segments.subjects, return_inverse=True)[1] if len(segments.subjects) else whole_table
+    subjects = number_groups(segments.subjects) if len(segments.subjects) else whole_table
     # A count through the whole table rises within each subject too, but may sort patients from controls.
     groupings = [whole_table, subjects]
     if len(segments.blocks):
-        groupings.append(subjects * len(labels) + np.unique(segments.blocks, return_inverse=True)[1])
+        groupings.append(number_groups(subjects, segments.blocks))
     found = set()
     for groups in groupings:
         first_rows = np.flatnonzero(groups == groups[0])[:LOOKED_AT]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mixedwood.data.feature_names import find_matrices
 from mixedwood.data.groups import number_groups
 from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.spelling import fold, unify_labels
@@ -62,7 +63,8 @@ def _segments(
             names.append(name)
     if not names:
         raise InputError(f"{sheet.path} has no feature columns.")
-    views = Views.of_table(sheet.numbers(names), names)
+    # A saved table has only its columns' names to say where its covariances are.
+    views = Views(sheet.numbers(names), find_matrices(names))
     return Segments(views, np.array(names), subjects, labels, blocks, notes=(*sheet.notes, *notes))
 
 

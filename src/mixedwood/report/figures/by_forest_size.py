@@ -49,7 +49,7 @@ def _draw_by_size(
 def draw_by_forest_size(results: MethodResults) -> dict[str, PanelFigure]:
     drawn = {}
     scores = _in_percent(
-        results.tables.summary.assign(mean=lambda rows: rows["score"], se=lambda rows: rows["score_se"])
+        results.tables["summary"].assign(mean=lambda rows: rows["score"], se=lambda rows: rows["score_se"])
     )
     for name, wanted in results.study.config.figures.items():
         drawn[name] = _draw_by_size(results, scores, None, wanted)

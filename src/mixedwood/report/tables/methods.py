@@ -1,6 +1,7 @@
 """All the tables of the methods' cells."""
 
 from collections.abc import Mapping
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +14,18 @@ from mixedwood.report.tables.problem import ProblemResults, comparison_table, si
 from mixedwood.report.text.descriptions import describe_method
 from mixedwood.report.text.wording import caption
 from mixedwood.study.cells import MethodCell
-from mixedwood.study.output_files import LATEX_SUMMARY, MARKDOWN_SUMMARY, MethodTables, table_file
+from mixedwood.study.output_files import LATEX_SUMMARY, MARKDOWN_SUMMARY, table_file
 from mixedwood.study.study import Study
 
-# Scripts may count the columns that were there first, so these go last, in the order in which they were added.
-LATER_COLUMNS = {
-    "subjects": ["balanced_error", "auc"],
-    "summary": ["subject_lower", "subject_upper", "balanced_error", "auc", "score", "score_se"],
-    "pairs": ["baseline_forest_size"],
-    "comparisons": ["baseline_forest_size"],
-    "chance": ["score", "score_by_chance", "testable", "p_value"],
-    "calibration": ["score", "score_lower", "score_upper", "above_chance"],
-    "importance": ["matters"],
-    "permutation": ["score", "shuffled_score"],
-}
+# A table's columns keep their places, and those from the first of these on came after `hold_out` and `simulated`.
+LATER_COLUMNS = {"subject_lower", "balanced_error", "baseline_forest_size", "score", "matters"}
 
 
-def with_origin(study: Study, name: str, table: pd.DataFrame) -> pd.DataFrame:
+def with_origin(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that say how the table's numbers came about."""
     designs = [study.designs[problem] for problem in table["problem"]]
+    later = list(dropwhile(lambda column: column not in LATER_COLUMNS, table.columns))
     table = table.assign(hold_out=[design.splitter.name for design in designs], simulated=study.segments.simulated)
-    later = [column for column in LATER_COLUMNS.get(name, []) if column in table]
     return table[[*table.columns.drop(later), *later]].assign(metric=[design.metric.name for design in designs])
 
 
@@ -55,15 +47,15 @@ class MethodResults:
         pairs = of_all_problems({name: one.ranking.pairs() for name, one in found.items()})
         summary = of_all_problems({name: one.summary() for name, one in found.items()})
         subjects = of_all_problems({name: one.subjects() for name, one in found.items()})
-        self.tables = MethodTables(
-            subjects=self.totals.measures[[*SETTING, "seed"]].merge(subjects, "left"),  # in the order of the grid
-            summary=summary,
-            comparisons=pairs[pairs["baseline"] == pairs["problem"].map(study.baseline)],
-            overfit=self.totals.overfit(),
-            trends=of_all_problems({name: one.trends() for name, one in found.items()}),
-            pairs=pairs,
-            chance=of_all_problems({name: one.chance for name, one in found.items()}),
-        )
+        self.tables = {
+            "subjects": self.totals.measures[[*SETTING, "seed"]].merge(subjects, "left"),  # in the order of the grid
+            "summary": summary,
+            "comparisons": pairs[pairs["baseline"] == pairs["problem"].map(study.baseline)],
+            "overfit": self.totals.overfit(),
+            "trends": of_all_problems({name: one.trends() for name, one in found.items()}),
+            "pairs": pairs,
+            "chance": of_all_problems({name: one.chance for name, one in found.items()}),
+        }
         with_trees = [name for name, method in study.config.restrictions.items() if method.uses_trees]
         of_forests = summary[summary["restriction"].isin(with_trees)]
         self.size_tables = [table for problem in self.problems for table in size_tables(problem, of_forests)]
@@ -80,11 +72,11 @@ class MethodResults:
 
     def rows_of(self, table: str, problem: ProblemResults) -> pd.DataFrame:
         """A problem's part of one of the `tables`, at its largest forest size."""
-        rows = getattr(self.tables, table)
+        rows = self.tables[table]
         return rows[(rows["problem"] == problem.name) & (rows["forest_size"] == problem.size)]
 
     def write(self, folder: Path) -> None:
-        for name, table in self.tables._asdict().items():
-            write_csv(folder / table_file(name), with_origin(self.study, name, table), self.notice)
+        for name, table in self.tables.items():
+            write_csv(folder / table_file(name), with_origin(self.study, table), self.notice)
         for file, text in self.paper_tables.items():
             write_text(folder / file, text)

@@ -53,14 +53,13 @@ def _suspects(segments: Segments) -> Iterator[str]:
 def _problem_notes(study: Study, problem: str) -> Iterator[str]:
     design = study.designs[problem]
     cohort = design.cohort
-    cases = pd.DataFrame({"subject": np.repeat(cohort.subjects, cohort.sizes), "label": cohort.labels})
-    counts = pd.crosstab(cases["subject"], cases["label"])
+    subjects, counts = np.array(cohort.subjects), cohort.class_counts
     if absent := sorted(set(study.segments.subjects.tolist()) - set(cohort.subjects)):
         yield f"left out, having none of its classes: {listing(absent, 1000)}."
     for label, name in enumerate(cohort.classes):
-        if not counts[label].all() and not cohort.is_between_subjects:
-            yield f"kept, though without {name!r}: {listing(counts.index[counts[label] == 0], 1000)}."
-    if len(few := counts.index[counts.sum(axis=1) < FEW_CASES]):
+        if not counts[:, label].all() and not cohort.is_between_subjects:
+            yield f"kept, though without {name!r}: {listing(subjects[counts[:, label] == 0], 1000)}."
+    if len(few := subjects[cohort.sizes < FEW_CASES]):
         yield f"kept, though with under {FEW_CASES} cases: {listing(few, 1000)}."
     if found := confounding(study, problem):
         yield found.explanation
@@ -68,11 +67,10 @@ def _problem_notes(study: Study, problem: str) -> Iterator[str]:
     splits = design.splits if design.splitter.leaves_own_cases else []
     if bare := sorted({cohort.subjects[split.subject] for split in splits if not split.has_own_cases(cohort)}):
         yield f"kept, though their folds leave none of their own cases to learn from: {listing(bare, 1000)}."
-    own_counts = cohort.class_counts
     for split in splits:
         labels = cohort.labels[cohort.span(split.subject)]
         held_out, times = np.unique(labels[split.held_out], return_counts=True)
-        for label in held_out[times == own_counts[split.subject, held_out]]:
+        for label in held_out[times == counts[split.subject, held_out]]:
             part, subject = design.splitter.describe(cohort, split), cohort.subjects[split.subject]
             yield f"holding out {part} of {subject!r} takes all their {cohort.classes[label]!r}."
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from mixedwood.report.text.wording import counted, in_words
 from mixedwood.strategies import Mixing
-from mixedwood.strategies.base.method import Method
-from mixedwood.strategies.base.wrapper import Wrapper
+from mixedwood.strategies.base.method import Method, Wrapper
 
 # These are told in words, or say nothing to a reader.
 TOLD_OPTIONS = {"strategy", "code", "select", "max_donors", "max_alpha", "alpha_step"}

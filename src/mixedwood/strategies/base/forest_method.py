@@ -10,15 +10,15 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.groups import class_weights
 from mixedwood.data.splits import Split
 from mixedwood.data.views import Views
-from mixedwood.forest.costs import own_forests_effort
 from mixedwood.forest.identity import ForestId, LeftOut
 from mixedwood.forest.own_forests import OwnForest, grow_own_forests
 from mixedwood.forest.task import Task
 from mixedwood.forest.voting import Mixture
-from mixedwood.kernel.aligning import Scale
 from mixedwood.kernel.deciding import mixed_errors
+from mixedwood.kernel.ranks import Scale
 from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
+from mixedwood.strategies.base.costs import own_forests_effort
 from mixedwood.strategies.base.method import Choice, Method, Model, Prediction
 
 COST_PARTS = 1000  # unequal costs of errors are rounded to whole parts of a case, so that equal sums tie

@@ -109,8 +109,7 @@ class Method(ABC):
     work = Work(own=1)
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            METHODS.enter(cls.name, cls)
+        METHODS.enter(cls)
 
     @abstractmethod
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
@@ -187,3 +186,30 @@ class Method(ABC):
 
 def option_names(*methods: type[Method]) -> list[str]:
     return [option.name for method in methods for option in fields(method)]
+
+
+class Wrapper(Method):
+    """The base of a method that stands for another. A subclass has `predict`, `fit`, `fit_newcomer` and `effort`."""
+
+    def __init__(self, inner: Method) -> None:
+        self.inner = inner
+        self.version = inner.version
+        self.uses_trees, self.uses_seed = inner.uses_trees, inner.uses_seed
+        self.views, self.optional_views = inner.views, inner.optional_views
+        self.needs_own_cases, self.borrows = inner.needs_own_cases, inner.borrows
+        self.donors_note = inner.donors_note
+
+    def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
+        return self.inner.votes(model, cases, workers)
+
+    def upgrade(self, arrays: Arrays, version: int) -> Arrays:
+        return self.inner.upgrade(arrays, version)
+
+    def check(self, subjects: list[str], place: str = "") -> None:
+        self.inner.check(subjects, place)
+
+    def input_files(self) -> list[Path]:
+        return self.inner.input_files()
+
+    def limits(self) -> list[str]:
+        return self.inner.limits()

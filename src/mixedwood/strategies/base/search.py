@@ -14,10 +14,10 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort, Group
 from mixedwood.errors import InputError
-from mixedwood.forest.costs import tree_seconds
 from mixedwood.forest.own_forests import DonorScores, OwnForest
 from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
+from mixedwood.strategies.base.costs import tree_seconds
 from mixedwood.strategies.base.forest_method import Mix, Scoring, own_forest_alone
 from mixedwood.strategies.base.method import Choice
 

@@ -18,8 +18,7 @@ from mixedwood.parallel.workers import share_batches
 from mixedwood.selection.options import VERSION as SELECTION_VERSION
 from mixedwood.selection.options import Boosting, rosa_seconds
 from mixedwood.selection.rosa import select_features
-from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction
-from mixedwood.strategies.base.wrapper import Wrapper
+from mixedwood.strategies.base.method import FitTo, Method, Model, Prediction, Wrapper
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,23 +53,21 @@ class Selecting(Wrapper):
     def versions(self) -> dict[str, int]:
         return super().versions() | {"select_engine": SELECTION_VERSION}
 
-    def _columns(self, cohort: Cohort, cases: np.ndarray, seed: int, *key: object) -> np.ndarray:
-        """The columns to keep, which are all of them where there is nothing to go by."""
-        rng = generator(seed if self.uses_seed else 0, "select", *key)
+    def _narrow(self, task: Task, cases: np.ndarray, *key: object) -> tuple[Task, np.ndarray]:
+        """The task with the features that these cases select, or with all if they select none, and their columns."""
+        cohort, rng = task.cohort, generator(task.seed if self.uses_seed else 0, "select", *key)
         kept = select_features(cohort.features[cases], cohort.labels[cases], self.selection, rng)
-        return np.sort(kept) if len(kept) else np.arange(cohort.features.shape[1])
+        columns = np.sort(kept) if len(kept) else np.arange(cohort.features.shape[1])
+        narrow = replace(cohort, views=Views(cohort.features.take(columns, axis=1)), feature_names=())
+        return Task(narrow, task.forest_size, task.seed), columns
 
-    def _narrow(self, task: Task, columns: np.ndarray) -> Task:
-        cohort = replace(task.cohort, views=Views(task.cohort.features.take(columns, axis=1)), feature_names=())
-        return Task(cohort, task.forest_size, task.seed)
-
-    def _columns_for(self, task: Task, split: Split) -> np.ndarray:
+    def _narrow_for(self, task: Task, split: Split) -> tuple[Task, np.ndarray]:
         cohort = task.cohort
         cases = split.training_cases(cohort, cohort.everyone if self.selection.fit_to == "everyone" else None)
-        return self._columns(cohort, cases, task.seed, cohort.subjects[split.subject], split.unseen.tolist())
+        return self._narrow(task, cases, cohort.subjects[split.subject], split.unseen.tolist())
 
     def _predict_some(self, task: Task, splits: list[Split]) -> list[Prediction]:
-        return [self.inner.predict(self._narrow(task, self._columns_for(task, split)), [split])[0] for split in splits]
+        return [self.inner.predict(self._narrow_for(task, split)[0], [split])[0] for split in splits]
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         without_workers = Task(task.cohort, task.forest_size, task.seed)
@@ -80,16 +77,15 @@ class Selecting(Wrapper):
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         models = []
         for split in splits:
-            columns = self._columns_for(task, split)
-            [model] = self.inner.fit(self._narrow(task, columns), [split])
-            models.append(replace(model, columns=columns))
+            narrow, columns = self._narrow_for(task, split)
+            models.append(replace(self.inner.fit(narrow, [split])[0], columns=columns))
         return models
 
     def fit_newcomer(self, task: Task) -> Model | None:
         if self.needs_own_cases:
             return None
-        columns = self._columns(task.cohort, task.cohort.cases(task.cohort.everyone), task.seed)
-        model = self.inner.fit_newcomer(self._narrow(task, columns))
+        narrow, columns = self._narrow(task, task.cohort.cases(task.cohort.everyone))
+        model = self.inner.fit_newcomer(narrow)
         return model and replace(model, columns=columns)
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:

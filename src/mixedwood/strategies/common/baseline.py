@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
@@ -15,7 +16,7 @@ from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.costs import Work
 from mixedwood.strategies.base.split_by_split import SplitBySplit
 from mixedwood.strategies.common.logs import Logs, choose_logs
-from mixedwood.strategies.common.probabilities import decision_shares, softmax
+from mixedwood.strategies.common.shares import decision_shares
 
 
 class Scaling(NamedTuple):
@@ -81,7 +82,7 @@ class Baseline(SplitBySplit):
         is_present = arrays["is_present"]
         votes = np.zeros((len(features), len(is_present)))
         if is_present.sum() > 1:
-            votes[:, is_present] = softmax(self.scores(arrays, Scaling.from_arrays(arrays).apply(features)))
+            votes[:, is_present] = softmax(self.scores(arrays, Scaling.from_arrays(arrays).apply(features)), axis=1)
         elif is_present.any():
             votes[:, is_present] = 1
         else:  # with no cases, it guesses

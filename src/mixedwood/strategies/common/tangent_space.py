@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.matrices import log_eigenvalues, map_eigenvalues, to_vectors
-from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.common.probabilities import linear_arrays
+from mixedwood.data.views import log_eigenvalues, map_eigenvalues, to_vectors
+from mixedwood.strategies.base.arrays import Arrays, linear_arrays
 
 
 def riemannian_mean(covariances: np.ndarray) -> np.ndarray:

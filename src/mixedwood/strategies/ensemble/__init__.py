@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.splits import Split, other_groups
 from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.base.costs import MOST_PRIORS
 from mixedwood.strategies.base.method import Method, Model, Prediction
-from mixedwood.strategies.ensemble.interface import Part, joined, lenders_to
 from mixedwood.strategies.ensemble.parts import Discriminants, OwnForest, TangentSpace
-from mixedwood.strategies.ensemble.weighing import learn_weights, probabilities
+from mixedwood.strategies.ensemble.weighing import Part, joined, learn_weights, probabilities
 
 PARTS = [Discriminants(), OwnForest(), TangentSpace()]
 
@@ -25,7 +25,9 @@ def _parts_for(views: Views) -> list[Part]:
 
 
 def _weights_for(task: Task, splits: Sequence[Split]) -> list[np.ndarray]:
-    lenders = {subject: lenders_to(task.cohort, subject) for subject in {split.subject for split in splits}}
+    lenders = {
+        subject: other_groups(task.cohort, subject, MOST_PRIORS) for subject in {split.subject for split in splits}
+    }
     weights = learn_weights(task, _parts_for(task.cohort.views), sorted(set(lenders.values())))
     return [weights[lenders[split.subject]] for split in splits]
 
@@ -81,7 +83,7 @@ class Ensemble(Method):
 
     def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
         # Every part is asked, so that one that was fitted refuses cases that lack its view.
-        evidence = joined(part.evidence(model, cases, workers) for part in PARTS)
+        evidence = joined(part.votes(model, cases, workers) for part in PARTS)
         return probabilities(evidence, model.arrays["weights"])
 
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:

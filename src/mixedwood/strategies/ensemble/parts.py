@@ -15,9 +15,9 @@ from mixedwood.strategies.base.arrays import Arrays, part_of, under
 from mixedwood.strategies.base.costs import Work
 from mixedwood.strategies.base.method import Model
 from mixedwood.strategies.common.tangent_space import TangentModel, fit_regression, riemannian_mean, tangent_vectors
-from mixedwood.strategies.ensemble.interface import Evidence, InnerFold, Part, PooledPart
+from mixedwood.strategies.ensemble.weighing import Evidence, InnerFold, Part, PooledPart
 from mixedwood.strategies.gaussian.linear import LinearModel, linear_model, update
-from mixedwood.strategies.gaussian.prior import Cases, Prior, fit_prior
+from mixedwood.strategies.gaussian.prior import Prior, fit_prior
 from mixedwood.strategies.gaussian.quadratic import QuadraticModel, Shapes, fit_shapes, quadratic_model
 from mixedwood.strategies.individual import Individual
 
@@ -32,19 +32,16 @@ class Discriminants(PooledPart):
     work = Work(own=0.5, prior=5)
 
     def learn_from(self, cohort: Cohort, prepared: None, cases: np.ndarray) -> tuple[Prior, Shapes]:
-        lent = Cases.of(cohort, cases)
-        screened = lent.screened()
-        prior = fit_prior(cohort, lent, screened)
-        return prior, fit_shapes(prior, screened.values, lent.labels, lent.subjects)
+        prior, screened = fit_prior(cohort, cases)
+        return prior, fit_shapes(prior, screened, cohort.labels[cases], cohort.subject_of_case[cases])
 
     def adapt(self, cohort: Cohort, population: tuple[Prior, Shapes] | None, cases: np.ndarray) -> Arrays:
         prior, shapes = population or self.learn_from(cohort, None, cases)
-        own = Cases.of(cohort, cases)
-        posterior = update(prior, own.features, own.labels, own.blocks)
-        quadratic = quadratic_model(prior, shapes, posterior, own.labels)
+        posterior = update(prior, cohort, cases)
+        quadratic = quadratic_model(prior, shapes, posterior, cohort.labels[cases])
         return under("linear", linear_model(prior, posterior).arrays()) | under("quadratic", quadratic.arrays())
 
-    def evidence(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+    def votes(self, model: Model, cases: Views, workers: Workers) -> Evidence:
         linear = LinearModel.from_arrays(part_of(model.arrays, "linear"))
         return {
             "linear": linear.evidence(cases.features),
@@ -60,7 +57,7 @@ class Discriminants(PooledPart):
         by_split = []
         for split in splits:
             model = Model(self.adapt(cohort, population, split.training_cases(cohort)))
-            by_split.append(self.evidence(model, cohort.views.take(split.held_out_cases(cohort)), serial))
+            by_split.append(self.votes(model, cohort.views.take(split.held_out_cases(cohort)), serial))
         return _in_order_of_cases(splits, by_split)
 
     def _validate(self, cohort: Cohort, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
@@ -116,7 +113,7 @@ class OwnForest(Part):
     def fit_newcomer(self, task: Task) -> Model:
         return Model()
 
-    def evidence(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+    def votes(self, model: Model, cases: Views, workers: Workers) -> Evidence:
         if not model.mixture:
             return {}
         return _forest_evidence(model.mixture.votes(cases.features, workers), model.arrays["counts"])
@@ -173,6 +170,6 @@ class TangentSpace(PooledPart):
             )
         return under("tangent", model.arrays()) if model else {}
 
-    def evidence(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+    def votes(self, model: Model, cases: Views, workers: Workers) -> Evidence:
         arrays = part_of(model.arrays, "tangent")
         return {"tangent": TangentModel.from_arrays(arrays).evidence(cases.read(self.view))} if arrays else {}

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.cohort import Cohort
 from mixedwood.data.groups import group_means
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.common.covariance import ridge_solve
 from mixedwood.strategies.common.logs import Logs
-from mixedwood.strategies.common.probabilities import class_shares, softmax
 from mixedwood.strategies.common.screening import clipping_limits
-from mixedwood.strategies.gaussian.prior import Prior, effective_cases
+from mixedwood.strategies.common.shares import class_shares
+from mixedwood.strategies.gaussian.prior import Prior, blocks_of, effective_cases
 
 COVARIANCE_CASES = 100  # the population's covariance counts as this many of the subject's cases
 NOISE_CASES = 5  # and its overall size, which is one number and soon learnt, as this many
@@ -48,10 +49,6 @@ class LinearModel(NamedTuple):
     def evidence(self, features: np.ndarray) -> np.ndarray:
         """(cases, classes): tempered log likelihoods, from (cases, features)."""
         return self.logs.apply(features).clip(*self.limits) @ self.weights.T + self.offsets
-
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
-        """(cases, classes), from (cases, features)."""
-        return softmax(self.evidence(features) + self.log_shares)
 
 
 class Posterior(NamedTuple):
@@ -110,8 +107,9 @@ def noise_variance(residuals: np.ndarray, freedom: int) -> float:
     return ((residuals**2).mean(axis=1).sum() + NOISE_CASES) / (freedom + NOISE_CASES)
 
 
-def update(prior: Prior, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray | None) -> Posterior:
-    """Update the prior with a subject's cases. The arguments are those of `adapt`."""
+def update(prior: Prior, cohort: Cohort, cases: np.ndarray) -> Posterior:
+    """Update a prior that was learnt without a subject with their training cases, which may lack any class or all."""
+    features, labels = cohort.features[cases], cohort.labels[cases]
     if len(labels) == 0:
         return _newcomer(prior)
     n_classes = len(prior.means)
@@ -124,8 +122,8 @@ def update(prior: Prior, features: np.ndarray, labels: np.ndarray, blocks: np.nd
     freedom = len(labels) - int(np.count_nonzero(counts))
     noise = noise_variance(residuals, freedom)
 
-    cases = effective_cases(labels, blocks, n_classes, prior.drift_share)
-    means, uncertainty = _pooled_means(prior, own_means, cases, noise)
+    worth = effective_cases(labels, blocks_of(cohort, cases), n_classes, prior.drift_share)
+    means, uncertainty = _pooled_means(prior, own_means, worth, noise)
 
     # A new case has the covariance (COVARIANCE_CASES·noise·I + residualsᵀ·residuals) / total + uncertainty·I.
     total = COVARIANCE_CASES + freedom
@@ -145,18 +143,3 @@ def linear_model(prior: Prior, posterior: Posterior) -> LinearModel:
     # Tempering the evidence alone would shift every decision towards the common class.
     log_shares = np.where(known, SHARPNESS * np.log(shares), IMPOSSIBLE)
     return LinearModel(space.logs, posterior.limits, weights, offsets, log_shares)
-
-
-def adapt(prior: Prior, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray | None) -> LinearModel:
-    """Make one subject's classifier.
-
-    Parameters
-    ----------
-    prior : Prior
-        Learnt without this subject. Where there is nobody else, from their own training cases.
-    features : (cases, features) array
-        The subject's training cases. Any class may be missing, and with no cases the prior predicts.
-    labels : (cases,) array of int
-    blocks : (cases,) array or None
-    """
-    return linear_model(prior, update(prior, features, labels, blocks))

@@ -16,25 +16,10 @@ from mixedwood.data.cohort import Cohort
 from mixedwood.data.groups import group_means, number_groups
 from mixedwood.strategies.common.covariance import Covariance, shrunken_covariance, within_scales
 from mixedwood.strategies.common.logs import Logs
-from mixedwood.strategies.common.probabilities import class_shares
-from mixedwood.strategies.common.screening import Screened, screen
+from mixedwood.strategies.common.screening import screen
+from mixedwood.strategies.common.shares import class_shares
 
 EXTRA_SHRINKAGE = 0.15  # of the within-class covariance, beyond Ledoit and Wolf's
-
-
-class Cases(NamedTuple):
-    features: np.ndarray  # (cases, features)
-    labels: np.ndarray  # (cases,)
-    subjects: np.ndarray  # (cases,)
-    blocks: np.ndarray | None  # (cases,)
-
-    @classmethod
-    def of(cls, cohort: Cohort, cases: np.ndarray) -> "Cases":
-        blocks = cohort.blocks[cases] if cohort.has_blocks else None
-        return cls(cohort.features[cases], cohort.labels[cases], cohort.subject_of_case[cases], blocks)
-
-    def screened(self) -> Screened:
-        return screen(self.features, self.labels, self.subjects)
 
 
 class Space(NamedTuple):
@@ -64,6 +49,10 @@ class Prior(NamedTuple):
     contrast_noise: float  # that noise
     drift_share: float  # the correlation of two cases of one class in one block
     between: Covariance  # of the subjects' class means about `means`
+
+
+def blocks_of(cohort: Cohort, cases: np.ndarray) -> np.ndarray | None:
+    return cohort.blocks[cases] if cohort.has_blocks else None
 
 
 def effective_cases(groups: np.ndarray, blocks: np.ndarray | None, n_groups: int, drift_share: float) -> np.ndarray:
@@ -104,9 +93,10 @@ def _means_and_levels(
     return means, levels
 
 
-def fit_prior(cohort: Cohort, cases: Cases, screened: Screened) -> Prior:
-    """Learn the population from these cases, at least one, of subjects other than the one to be predicted."""
-    _, labels, subjects, blocks = cases
+def fit_prior(cohort: Cohort, cases: np.ndarray) -> tuple[Prior, np.ndarray]:
+    """Learn the population from these cases, at least one, of other subjects. Also gives their screened features."""
+    labels, subjects, blocks = cohort.labels[cases], cohort.subject_of_case[cases], blocks_of(cohort, cases)
+    screened = screen(cohort.features[cases], labels, subjects)
     values, n_classes = screened.values, len(cohort.classes)
     groups = number_groups(subjects, labels)
     first_cases = np.unique(groups, return_index=True)[1]
@@ -127,7 +117,7 @@ def fit_prior(cohort: Cohort, cases: Cases, screened: Screened) -> Prior:
     contrast_freedom = max(deviation_freedom - n_subjects + 1, 1)
     drift_share = _drift_share(residuals, groups, blocks)
     noise = (residuals**2).sum() / (max(freedom, 1) * width)
-    return Prior(
+    prior = Prior(
         space=Space(screened.logs, screened.reach, centre, scales, within),
         means=means,
         lenders=lenders,
@@ -139,3 +129,4 @@ def fit_prior(cohort: Cohort, cases: Cases, screened: Screened) -> Prior:
         drift_share=drift_share,
         between=shrunken_covariance(deviations, deviation_freedom, EXTRA_SHRINKAGE),
     )
+    return prior, values

@@ -1,12 +1,13 @@
-"""What a job does to make a cell. It imports NumPy, Numba and little else, since a study starts thousands."""
+"""What a job does to make a cell, or a pack of them. It imports NumPy, Numba and little else."""
 
 import fcntl
 import json
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -15,22 +16,22 @@ from mixedwood import __version__
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.segments import Segments
 from mixedwood.data.splits import Split
-from mixedwood.errors import naming
+from mixedwood.errors import InputError, listing, naming
 from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.evaluation.cross_validation import cross_validate
 from mixedwood.evaluation.splitters import SPLITTERS, make_splitter
-from mixedwood.forest.forests import Forests
+from mixedwood.forest.forests import Forests, SharedForests
 from mixedwood.forest.task import Task
 from mixedwood.io.files import write_text
-from mixedwood.io.segments_file import load_segments
 from mixedwood.kernel.jit import CACHE
 from mixedwood.parallel.workers import Workers, threads
 from mixedwood.simulate import simulate_cohort
 from mixedwood.strategies.base.method import METHODS, Method
 from mixedwood.strategies.base.restrictions import method_of
-from mixedwood.study.cells import FORMAT, RULES, AnalysisCell, MethodCell, SelectionCell, cell_key
+from mixedwood.study.cells import FORMAT, AnalysisCell, MethodCell, SelectionCell, cell_key, read_key
 from mixedwood.study.jobs.cell_content import describe
-from mixedwood.study.jobs.logs import announce_cell, sign_off
+from mixedwood.study.jobs.logs import FINISHED, announce_cell, logged, read_log, sign_off
+from mixedwood.study.jobs.snapshot import load_segments
 
 # A recipe's other keys say what the cases and their splits are. Cells that agree in all of those can share work.
 OF_THE_METHOD = {"restriction", "engine", "select_engine", "analysis", "forest_size"}
@@ -121,9 +122,9 @@ class CellMaker:
     def make(self, segments_file: Path, recipe_file: Path, place: dict[str, int], output: Path) -> None:
         order = json.loads(recipe_file.read_bytes())
         by_rule: dict[str, Callable[..., dict]] = {
-            RULES[MethodCell]: self._cross_validate,
-            RULES[AnalysisCell]: self._analyse,
-            RULES[SelectionCell]: self._select,
+            MethodCell.rule: self._cross_validate,
+            AnalysisCell.rule: self._analyse,
+            SelectionCell.rule: self._select,
         }
         compute, recipe = by_rule[order["rule"]], order["recipe"]
         announce_cell(cell_key(recipe, place))
@@ -133,3 +134,46 @@ class CellMaker:
         content = {"format": FORMAT, "versions": versions, "recipe": recipe, "place": place, **results}
         write_text(output, json.dumps(content, separators=(",", ":")))
         sign_off()
+
+
+class PackedCell(NamedTuple):
+    segments: str
+    recipe: str
+    place: dict[str, int]
+    output: str
+    log: str
+    key: str
+
+    def is_done(self) -> bool:
+        """An earlier try of this job may have made it."""
+        try:
+            return read_key(self.output) == self.key
+        except InputError:
+            return False
+
+
+def _make(maker: CellMaker, cell: PackedCell) -> bool:
+    """Whether it succeeded. The cell's log says what it would after a job of its own."""
+    Path(cell.log).parent.mkdir(parents=True, exist_ok=True)
+    with Path(cell.log).open("w", buffering=1) as log, redirect_stdout(log), redirect_stderr(log):
+        try:
+            with logged():
+                maker.make(Path(cell.segments), Path(cell.recipe), cell.place, Path(cell.output))
+        except SystemExit as ending:
+            if ending.code != 1:  # the whole job is told to stop
+                raise
+            return False  # one bad cell must not stop its siblings
+    return True
+
+
+def make_pack(pack_file: Path, running: AbstractContextManager[Workers]) -> None:
+    """No cell is among the job's outputs, so Snakemake deletes none of them if it fails."""
+    cells = [PackedCell(*cell) for cell in json.loads(pack_file.read_bytes())]
+    missing = [cell for cell in cells if not cell.is_done()]
+    # A cell that has been tried may be the one that got the job killed, so those go last.
+    missing.sort(key=lambda cell: Path(cell.log).exists() and not FINISHED.search(read_log(cell.log)))
+    with running as workers:
+        maker = CellMaker(workers, SharedForests)
+        failed = [cell.log for cell in missing if not _make(maker, cell)]
+    if failed:
+        raise InputError(f"{len(failed)} of this job's {len(cells)} cells failed. See {listing(failed, 3)}.")

@@ -1,9 +1,15 @@
-"""Where a run keeps its own copy of its config and data. Jobs read nothing else, so the user may edit both."""
+"""A run's own copy of its config and data. Jobs read that, so the user may edit both. Only the run writes to it."""
 
+import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
-from mixedwood.io.files import checksum
+import numpy as np
+
+from mixedwood.data.segments import Segments
+from mixedwood.errors import InputError
+from mixedwood.io.files import atomic, checksum
 
 RUNS = Path(".snakemake/mixedwood/runs")
 
@@ -38,3 +44,22 @@ class Snapshot:
         for folder in self.folder.parent.iterdir():
             if folder.is_dir() and folder != self.folder:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+def save_segments(segments: Segments, path: Path) -> None:
+    """The features get a file of their own. Epochs have theirs already, and only those files' names are saved."""
+    with atomic(path.with_name(f"{path.name}.npy")) as stream:
+        np.save(stream, segments.features)
+    with atomic(path) as stream:
+        pickle.dump(replace(segments, views=replace(segments.views, features=np.empty((0, 0)))), stream)
+
+
+def load_segments(path: Path) -> Segments:
+    """The features are mapped, so that the jobs on one node share them."""
+    try:
+        segments = pickle.loads(path.read_bytes())
+        # The kernel takes only writable arrays. In this mode, a write would change the job's own copy alone.
+        features = np.asarray(np.load(path.with_name(f"{path.name}.npy"), mmap_mode="c"))
+    except (pickle.UnpicklingError, EOFError, ValueError) as error:
+        raise InputError(f"{path} is damaged. Run again.") from error
+    return replace(segments, views=replace(segments.views, features=features))

@@ -10,8 +10,7 @@ from mixedwood.parallel.slurm.commands import ListedJob, SlurmError, list_jobs
 from mixedwood.parallel.slurm.endings import judge
 from mixedwood.study.cells import Cell, log_path
 from mixedwood.study.jobs.logs import FINISHED, STARTED, cause_of_failure, is_of_another_cell, own_error, read_log
-from mixedwood.study.results.ledger import Entry, Ledger
-from mixedwood.study.results.lock import running_since
+from mixedwood.study.results.runs import Entry, Ledger, running_since
 from mixedwood.study.study import Study
 
 SLURM_LOGS = Path(".snakemake/slurm_logs")

@@ -24,7 +24,7 @@ class Pack(NamedTuple):
 
 def _sharing_cells(study: Study, cells: Sequence[Cell]) -> list[list[Cell]]:
     """The cells of one problem and seed, small forests first. Any other cell stands alone."""
-    groups: dict[tuple, list[Cell]] = defaultdict(list)
+    groups: dict[object, list[Cell]] = defaultdict(list)
     for cell in cells:
         groups[(cell.problem, cell.seed) if isinstance(cell, MethodCell) else cell].append(cell)
 

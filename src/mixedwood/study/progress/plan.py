@@ -9,7 +9,7 @@ from mixedwood.errors import InputError
 from mixedwood.parallel.costs import Cost
 from mixedwood.parallel.slurm.commands import SlurmError
 from mixedwood.parallel.slurm.limits import PROFILE, Limits, profile_limits, read_profile
-from mixedwood.study.cells import RULES, Cell
+from mixedwood.study.cells import KINDS, Cell
 from mixedwood.study.config import Config
 from mixedwood.study.progress.packs import Pack, deal_into_packs
 from mixedwood.study.results.survey import Survey
@@ -70,9 +70,9 @@ def _check_partitions(study: Study, cells: list[Cell], packs: list[Pack]) -> Non
         for pack in packs:
             check_partition(study, pack.cells, profile_limits(profile, "pack"), pack)
         return
-    for kind, rule in RULES.items():
+    for kind in KINDS:
         if of_kind := [cell for cell in cells if isinstance(cell, kind)]:
-            check_partition(study, of_kind, profile_limits(profile, rule))
+            check_partition(study, of_kind, profile_limits(profile, kind.rule))
 
 
 def describe_plan(study: Study) -> str:

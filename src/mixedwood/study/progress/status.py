@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mixedwood.study.cells import Cell, log_path
 from mixedwood.study.progress.cell_states import STATES, CellState, CellStates
-from mixedwood.study.results.lock import snakemake_holds_lock
+from mixedwood.study.results.runs import snakemake_holds_lock
 from mixedwood.study.results.survey import Survey
 from mixedwood.study.study import Study
 

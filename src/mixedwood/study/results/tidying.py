@@ -14,7 +14,6 @@ from typing import NamedTuple
 from mixedwood.errors import InputError
 from mixedwood.io.files import atomic, checksum, content_checksum, write_text
 from mixedwood.study.cells import cells_on_disk
-from mixedwood.study.config import data_summary_files, result_files
 from mixedwood.study.jobs.logs import is_of_another_cell, read_log
 from mixedwood.study.output_files import PARTIAL
 from mixedwood.study.results.survey import SUPERSEDED, Survey
@@ -86,8 +85,8 @@ class Tidying:
         study, receipts = self.study, read_receipts(self.results)
         valid = []
         # The tables of errors are made anew whenever a cell is.
-        for outputs, can_stand in [(data_summary_files, True), (result_files, not self.survey.to_run)]:
-            files = outputs(study.config)
+        of_data, of_cells = study.config.data_summary_files, study.config.result_files(self.results)
+        for files, can_stand in [(of_data, True), (of_cells, not self.survey.to_run)]:
             vouching = [receipt for receipt in receipts if can_stand and receipt.vouches_for(study, files)]
             if vouching:
                 self.current += files

@@ -6,12 +6,13 @@ from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from mixedwood.data.spelling import is_unstated, microvolts_per
 from mixedwood.errors import InputError
+from mixedwood.io.files import file_checksum, remembered
 from mixedwood.io.recordings.channels import Channel
 from mixedwood.io.recordings.faults import check_is_data, naming_faults
 from mixedwood.io.recordings.timeline import Event, Piece
@@ -20,6 +21,7 @@ from mixedwood.registry import Registry
 
 FORMATS: Registry[type["Reader"]] = Registry("mixedwood.io.recordings.formats")
 TRIGGER_SAMPLES = 1_000_000  # are read at a time
+CONTENTS_VERSION = 1  # raise it when a reader comes to say something else of the same file
 
 
 class UnstatedUnit(InputError):
@@ -55,8 +57,7 @@ class Reader(ABC):
     first_sample = 0
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            FORMATS.enter(cls.name, cls)
+        FORMATS.enter(cls)
 
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.path, self.options = path, options
@@ -145,3 +146,26 @@ def open_reader(path: Path, options: FileOptions) -> Iterator[Reader]:
         reader = format_of(path)(path, options)
     with reader.cleanup:
         yield reader
+
+
+class Contents(NamedTuple):
+    channels: list[Channel]
+    seconds: float
+    memory: int  # the bytes that its reader holds on to
+    files: list[str]
+
+
+def read_contents(path: Path, options: FileOptions) -> Contents:
+    with open_reader(path, options) as reader:
+        return Contents(reader.channels, reader.seconds, reader.memory, list(map(str, reader.files())))
+
+
+def contents_of(path: Path, options: FileOptions) -> Contents:
+    """As `read_contents`, but a file that is slow to open is opened only if it has changed."""
+    reader = format_of(path)
+    if reader.opens_quickly:
+        return read_contents(path, options)
+    files = {str(file): file_checksum(file) for file in [path, *reader.companions(path)] if not file.is_dir()}
+    question = ["contents", CONTENTS_VERSION, str(path.resolve()), files, options.encoding, options.sampling_rate]
+    channels, seconds, memory, read_files = remembered(question, lambda: read_contents(path, options))
+    return Contents([Channel(*channel) for channel in channels], seconds, memory, read_files)

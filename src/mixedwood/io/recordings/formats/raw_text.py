@@ -12,8 +12,7 @@ import numpy as np
 from mixedwood.errors import InputError
 from mixedwood.io.recordings.channels import Channel, electrode
 from mixedwood.io.recordings.formats import Reader
-from mixedwood.io.recordings.sample_clock import LONGEST_JITTER, pieces_of, rate_of
-from mixedwood.io.recordings.timeline import Piece
+from mixedwood.io.recordings.timeline import LONGEST_JITTER, Piece, pieces_of, rate_of
 from mixedwood.io.settings import FileOptions
 
 HEADER_WITHIN = 50  # lines

@@ -1,6 +1,8 @@
-"""What the latest run has handed to SLURM. `status` reads it, and the next run waits for jobs that have outlived it."""
+"""One run at a time on a results folder: its lock, its ledger of jobs on SLURM, and the jobs that outlive it."""
 
+import errno
 import json
+import os
 import sys
 import time
 from contextlib import suppress
@@ -11,9 +13,45 @@ from mixedwood.errors import InputError
 from mixedwood.parallel.slurm.commands import SlurmError, cancel_named, list_jobs
 from mixedwood.study.jobs.logs import read_log
 from mixedwood.study.jobs.snapshot import runs_folder
-from mixedwood.study.results.lock import snakemake_holds_lock
 
+LOCK_FILE = ".lock"
+TAKEN = (errno.EACCES, errno.EAGAIN)
 LONGEST_PAUSE = 30  # seconds between two looks at the queue
+
+
+def lock_results(results: Path) -> None:
+    """Snakemake's own lock holds only within one study folder. The system drops this one however the process ends."""
+    try:
+        results.mkdir(parents=True, exist_ok=True)
+        file = os.open(results / LOCK_FILE, os.O_WRONLY | os.O_CREAT, 0o666)
+    except OSError:
+        return  # a finished study may be read-only, and in any other the first job names the cause
+    try:
+        os.lockf(file, os.F_TLOCK, 0)
+    except OSError as error:
+        if error.errno in TAKEN:  # any other error is that of a disk without locks
+            raise InputError(f"{results} cannot be locked: another run is writing to it.") from error
+    os.utime(file)
+
+
+def snakemake_holds_lock(results: Path) -> bool:
+    """Snakemake holds its lock while it runs, and after it was killed until `snakemake --unlock`."""
+    return any(str(runs_folder(results)) in read_log(file) for file in Path(".snakemake/locks").glob("*"))
+
+
+def running_since(results: Path) -> float | None:
+    """When the run that now writes to this folder began, if there is one."""
+    try:
+        file = (results / LOCK_FILE).open("rb")
+    except OSError:
+        return None
+    with file:
+        try:
+            os.lockf(file.fileno(), os.F_TEST, 0)
+        except OSError as error:
+            if error.errno in TAKEN or snakemake_holds_lock(results):
+                return os.fstat(file.fileno()).st_mtime
+    return None
 
 
 class Entry(NamedTuple):
@@ -31,6 +69,8 @@ class Entry(NamedTuple):
 
 
 class Ledger:
+    """`status` reads it, and so does the next run, if this one is killed."""
+
     def __init__(self, results: Path) -> None:
         self.file = runs_folder(results) / "ledger.jsonl"
         self._closed = self.file.with_suffix(".closed")

@@ -1,11 +1,7 @@
-"""From scores to probabilities, and how common to take each class to be."""
-
-from typing import Any
+"""How common to take each class to be."""
 
 import numpy as np
 from scipy.special import chdtrc
-
-from mixedwood.strategies.base.arrays import Arrays
 
 SIGNIFICANCE = 1e-4
 
@@ -42,17 +38,3 @@ def class_shares(counts: np.ndarray, expected: np.ndarray | None = None) -> np.n
 def decision_shares(counts: np.ndarray, balanced: bool) -> np.ndarray:
     """(classes,) the shares to decide by. They are equal if all classes are to count alike."""
     return np.full(len(counts), 1 / len(counts)) if balanced else class_shares(counts)
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    """(cases, classes): probabilities, from their logarithms plus any constant a case."""
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
-def linear_arrays(classifier: Any) -> Arrays:
-    """The weights and offsets of one of scikit-learn's linear classifiers, which give two classes a single row."""
-    weights, offsets = classifier.coef_, classifier.intercept_
-    if len(weights) == 1:
-        weights, offsets = np.vstack([np.zeros_like(weights), weights]), np.append(0, offsets)
-    return {"weights": weights, "offsets": offsets}
