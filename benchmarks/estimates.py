@@ -3,9 +3,10 @@
 import os
 import tempfile
 
+import yaml
 from cohorts import PUBLIC, gaussian, paper_shaped
-from jobs import config_of, run_cells
-from timing import command, figure, heading, row
+from jobs import config_of, grid_of, run_cells
+from timing import ROOT, command, figure, heading, row
 
 from mixedwood.simulate import SUBJECT_SIZES
 
@@ -33,6 +34,9 @@ def studies():
     if PUBLIC:
         colon = {"table": str(PUBLIC / "selection/colon.csv")}
         yield "colon", {"selection": {"colon": colon | {"max_folds": 200}}}
+        ssvep = yaml.safe_load((ROOT / "studies/ssvep.yaml").read_text())["data"]
+        ssvep |= {"recordings": str(ROOT / "studies/ssvep.csv"), "folder": str(PUBLIC / "ssvep")}
+        yield "SSVEP's covariances", {"data": ssvep, **grid_of(["tangent", "ensemble"], 500)}
 
 
 def compile_kernels():

@@ -26,7 +26,7 @@ class Fold(NamedTuple):
     @property
     def withheld(self) -> np.ndarray:
         """The cases that are neither predicted nor learnt from."""
-        return np.setdiff1d(self.unseen, self.held_out, assume_unique=True)
+        return np.delete(self.unseen, self.unseen.searchsorted(self.held_out))
 
 
 def _deal(counts: np.ndarray, most: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -60,8 +60,10 @@ class Split(NamedTuple):
 
     @property
     def unseen(self) -> np.ndarray:
-        """The subject's cases that are held out or withheld."""
-        return np.union1d(self.held_out, self.withheld) if self.withholds else self.held_out
+        """The subject's cases that are held out or withheld. Counting finds them quicker than `np.union1d` would."""
+        if not self.withholds:
+            return self.held_out
+        return np.bincount(np.concatenate([self.held_out, self.withheld])).nonzero()[0]
 
     @property
     def is_plain(self) -> bool:

@@ -26,6 +26,16 @@ VOTE_FLOOR = 0.05  # so that a forest cannot veto a class
 LENDERS_WEIGHT = 0.5  # of their regression in tangent space, beside 1 for the subject's own
 
 
+def _subjects_of(folds: Sequence[InnerFold]) -> list[int]:
+    return sorted({subject for fold in folds for subject in fold.subjects})
+
+
+def _inner_splits(cohort: Cohort, subject: int) -> list[Split]:
+    if cohort.has_blocks:
+        return leave_blocks_out(cohort, subject, INNER_SPLITS)
+    return deal_cases(cohort, subject, np.arange(cohort.sizes[subject]), INNER_SPLITS)
+
+
 class Discriminants(PooledPart):
     """The hierarchical model, linear and quadratic. It also says how common the classes are."""
 
@@ -49,29 +59,24 @@ class Discriminants(PooledPart):
             "shares": linear.log_shares[None].repeat(len(cases.features), axis=0),
         }
 
-    def _held_out(self, cohort: Cohort, population: tuple[Prior, Shapes], subject: int) -> Evidence:
-        if cohort.has_blocks:
-            splits = leave_blocks_out(cohort, subject, INNER_SPLITS)
-        else:
-            splits = deal_cases(cohort, subject, np.arange(cohort.sizes[subject]), INNER_SPLITS)
+    def _held_out(self, cohort: Cohort, population: tuple[Prior, Shapes], splits: list[Split]) -> Evidence:
         by_split = []
         for split in splits:
             model = Model(self.adapt(cohort, population, split.training_cases(cohort)))
             by_split.append(self.votes(model, cohort.views.take(split.held_out_cases(cohort)), serial))
         return _in_order_of_cases(splits, by_split)
 
-    def _validate(self, cohort: Cohort, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
-        by_fold = []
-        for subjects, lenders in folds:
-            population = self.learn_from(cohort, None, cohort.cases(lenders))
-            by_fold.append([self._held_out(cohort, population, subject) for subject in subjects])
-        return by_fold
+    def _validate(self, shared: tuple[Cohort, dict], folds: Sequence[InnerFold]) -> list[list[Evidence]]:
+        (cohort, splits_of), [(subjects, lenders)] = shared, folds
+        population = self.learn_from(cohort, None, cohort.cases(lenders))
+        return [[self._held_out(cohort, population, splits_of[subject]) for subject in subjects]]
 
     def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
-        each_alone = range(len(folds))
-        return task.cached(
-            (self, *folds), lambda: share_batches(task.workers, self._validate, task.cohort, folds, each_alone)
-        )
+        def one_fold_a_batch() -> list[list[Evidence]]:
+            splits_of = {subject: _inner_splits(task.cohort, subject) for subject in _subjects_of(folds)}
+            return share_batches(task.workers, self._validate, (task.cohort, splits_of), folds, range(len(folds)))
+
+        return task.cached((self, *folds), one_fold_a_batch)
 
 
 def _in_order_of_cases(splits: Sequence[Split], by_split: Sequence[Evidence]) -> Evidence:
@@ -119,8 +124,7 @@ class OwnForest(Part):
         return _forest_evidence(model.mixture.votes(cases.features, workers), model.arrays["counts"])
 
     def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
-        subjects = sorted({subject for fold in folds for subject in fold.subjects})
-        splits = [leave_parts_out(task.cohort, subject) for subject in subjects]
+        splits = [leave_parts_out(task.cohort, subject) for subject in _subjects_of(folds)]
         by_split = iter(self.predict(task, [split for own in splits for split in own]))
         held_out = {own[0].subject: _in_order_of_cases(own, [next(by_split) for _ in own]) for own in splits}
         return [[held_out[subject] for subject in fold.subjects] for fold in folds]
