@@ -1,7 +1,7 @@
 # Needs Python 3.11 or later. Everything is installed inside this folder, at the versions in uv.lock.
 PYTHON ?= python3
 CORES ?= all
-BENCHMARKS ?= forests cells boosting study paths scaling estimates
+BENCHMARKS ?= forests cells boosting study paths scaling numerics estimates
 HISTORIES ?= 5
 UV := .uv/bin/uv
 READY := .venv/.ready

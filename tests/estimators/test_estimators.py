@@ -19,11 +19,15 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info
 
 from mixedwood import EnsembleClassifier, ForestClassifier, MixedForestClassifier, jackknife
 from mixedwood.data.splits import Split
 from mixedwood.forest import forests
 from mixedwood.forest.identity import PLAIN
+from mixedwood.io.settings import Dask
+from mixedwood.parallel.dask_clusters import dask_workers
+from mixedwood.parallel.workers import THREAD_VARIABLES
 from mixedwood.strategies import Mixing
 from mixedwood.strategies.individual import Individual
 from mixedwood.strategies.ranked import Ranked
@@ -252,3 +256,16 @@ mixedwood.jackknife(X, y, rows // 10_000, blocks=rows % 2, strategy="individual"
                 process.wait(timeout=120)
         finally:
             process.kill()
+
+
+@pytest.mark.slow
+def test_each_local_dask_worker_has_one_thread_for_its_algebra(monkeypatch, tmp_path):
+    for name in THREAD_VARIABLES:
+        monkeypatch.setenv(name, "2")  # as Snakemake sets them for a job with two workers
+
+    def threads_of_blas():
+        np.linalg.eigh(np.eye(2))
+        return {library["num_threads"] for library in threadpool_info()}
+
+    with dask_workers(Dask(cluster="local"), 2, 1, 1, tmp_path) as workers:
+        assert list(workers.client.run(threads_of_blas).values()) == [{1}, {1}]

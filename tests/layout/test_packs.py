@@ -81,7 +81,7 @@ def test_a_job_that_meets_other_data_or_splits_computes_them_anew(tmp_path, monk
 def test_the_papers_grid_is_dealt_into_jobs_of_minutes():
     study = Study(read_config([ROOT / "studies/paper.yaml"]))
     packs = deal_into_packs(study, study.cells)
-    assert sorted(cell for pack in packs for cell in pack.cells) == sorted(study.cells)
+    assert Counter(cell for pack in packs for cell in pack.cells) == Counter(study.cells)
     assert len(packs) > 20 and all(60 < pack.seconds < 300 for pack in packs)
     assert sum(len({(cell.problem, cell.seed) for cell in pack.cells}) for pack in packs) == 4 * 50
 

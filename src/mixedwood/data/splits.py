@@ -13,6 +13,7 @@ from mixedwood.data.folds import even_folds
 from mixedwood.data.groups import number_as_they_come
 
 NO_CASES = np.empty(0, int)
+MOST_PRIORS = 20  # beyond this many subjects, several share what a pooled method learns from the others
 SLACK_SECONDS = 1e-4  # segments that follow each other may seem to overlap by this much, through rounding
 
 

@@ -48,6 +48,8 @@ def step_down(statistics: np.ndarray) -> np.ndarray:
 def sign_flip_test(differences: np.ndarray, two_sided: bool = True) -> np.ndarray:
     """P-values that the mean difference is 0, corrected for the whole family.
 
+    It assumes only that a subject's difference is as likely to go either way.
+
     Parameters
     ----------
     differences : ndarray of shape (subjects, tests)

@@ -28,7 +28,7 @@ VERSION = 4
 
 
 def deal_trial_files(extracts: Sequence[Extract], count: int) -> list[np.ndarray]:
-    """Each recording's blocks. A subject's files of each state are split into `count` blocks, in order."""
+    """Each recording's blocks. Where each trial has its own file, a subject's files of a state make `count` blocks."""
     files_of = defaultdict(list)
     for at, extract in enumerate(extracts):
         if extract.account.has_few_trials:

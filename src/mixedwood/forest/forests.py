@@ -19,7 +19,7 @@ from mixedwood.parallel.workers import Workers, report_trees, serial, stop_if_ab
 
 # Trees are grown, polled and dropped in batches of about this many bagged cases, which bounds the memory.
 BATCH_CASES = 100_000
-MOST_BYTES = 200_000_000
+MOST_BYTES = 200_000_000  # of votes that `SharedForests` remembers
 # Polling a forest on everyone costs little beside growing it, unless there are this many times more cases than its own.
 MOST_QUERIES_A_CASE = 32
 
@@ -135,7 +135,7 @@ class Forests:
 
 
 class SharedForests(Forests):
-    """It remembers each forest's votes. A small forest is the start of a large one, so only further trees are grown."""
+    """For a job of many cells. It remembers each forest's votes, so that a larger one grows only its further trees."""
 
     def __init__(self, cohort: Cohort) -> None:
         super().__init__(cohort)

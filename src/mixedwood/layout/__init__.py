@@ -5,17 +5,9 @@ import sys
 from pathlib import Path
 
 from mixedwood.parallel.slurm.endings import OUTLAST_SIGTERM
+from mixedwood.parallel.workers import THREAD_VARIABLES
 
 WORKFLOW = (Path(__file__).parents[1] / "workflow").resolve()
-# Snakemake sets these to a job's threads.
-THREAD_VARIABLES = [
-    "OMP_NUM_THREADS",
-    "GOTO_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-]
 
 
 def shell_prefix(dask: str, in_conda: bool) -> str:

@@ -19,7 +19,7 @@ from mixedwood.io.settings import Dask
 from mixedwood.parallel.slurm.commands import Refusals, SlurmError
 from mixedwood.parallel.slurm.endings import OUTLAST_SIGTERM
 from mixedwood.parallel.slurm.limits import limits_of
-from mixedwood.parallel.workers import current_listener, listening, serial
+from mixedwood.parallel.workers import THREAD_VARIABLES, current_listener, listening, serial
 
 # Dask spends a millisecond on a task, about as long as a small forest takes, so jobs travel in bundles.
 MAX_TASKS = 512
@@ -139,6 +139,8 @@ def _slurm_cluster(settings: Dask, minutes: int, megabytes: int, folder: Path, r
 
 
 def _local_cluster(settings: Dask, cores: int) -> LocalCluster:
+    # Snakemake sets these to all of the job's CPUs, and each worker's BLAS would then compete for them.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     return LocalCluster(
         n_workers=min(settings.workers, cores),
         threads_per_worker=1,

@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol
 
+# Snakemake sets these to a job's threads.
+THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]
+THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS"]
 Listener = Callable[[int], None]
 _this_thread = threading.local()
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,31 +24,35 @@ class DamagedCell(InputError):
     """The file is cut off, or is no cell at all."""
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Cell:
     """Its fields are the parts of its path, in order. Numbers are text where they come from Snakemake's wildcards."""
 
     folder: ClassVar[str]
     rule: ClassVar[str]  # of the workflow; a profile may give each a partition of its own
 
-    @property
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        return {field.name: str(getattr(self, field.name)) for field in fields(self)}
+
+    @cached_property
     def recipe(self) -> str:
         """The name of all that it shares with the cells of other sizes and seeds."""
-        return "/".join([self.folder, *(part for name, part in vars(self).items() if name not in NUMBERS)])
+        return "/".join([self.folder, *(part for name, part in self.parts.items() if name not in NUMBERS)])
 
-    @property
+    @cached_property
     def place(self) -> dict[str, int]:
-        return {name: int(part) for name, part in vars(self).items() if name in NUMBERS}
+        return {name: int(part) for name, part in self.parts.items() if name in NUMBERS}
 
     @property
     def dataset(self) -> str:
         return STUDY_DATA
 
     def path(self, results: Path) -> str:
-        return f"{results}/{self.folder}/{'/'.join(map(str, vars(self).values()))}.json"
+        return f"{results}/{self.folder}/{'/'.join(self.parts.values())}.json"
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class MethodCell(Cell):
     folder, rule = "cells", "cell"
 
@@ -57,7 +62,7 @@ class MethodCell(Cell):
     restriction: str
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class AnalysisCell(Cell):
     folder, rule = "analyses", "analysis_cell"
 
@@ -67,7 +72,7 @@ class AnalysisCell(Cell):
     restriction: str
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class SelectionCell(Cell):
     folder, rule = "selection", "selection_cell"
 

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, by_subject
+from mixedwood.data.splits import MOST_PRIORS, Split, by_subject
 from mixedwood.data.views import ViewName
 from mixedwood.parallel.costs import Effort
 
-MOST_PRIORS = 20  # beyond this many subjects, several share what is learnt from the others
 # The seconds that a plain fit takes to start, and for each value that it reads. Covariances are decomposed many times.
 PLAIN_FIT = {"features": (2e-3, 1e-7), "covariances": (2e-2, 2e-6), "epochs": (2e-2, 1e-7)}
 IMPORT_SECONDS, IMPORT_BYTES = 1, 1e8  # for SciPy and scikit-learn
@@ -37,13 +36,10 @@ def fitting_effort(cohort: Cohort, splits: Sequence[Split], view: ViewName, work
     own_cases, all_cases = cohort.sizes.mean(), len(cohort.labels)
     priors = min(len({split.subject for split in splits}), MOST_PRIORS) if len(cohort.subjects) > 1 else len(splits)
     fits_to_all = work.everyone * len(splits) + work.prior * priors
-    return Effort(
-        seconds=work.own * len(splits) * fit_seconds(own_cases) + fits_to_all * fit_seconds(all_cases),
-        bytes=IMPORT_BYTES
-        + 16 * cohort.features.size
-        + BYTES_A_VALUE * width * (all_cases if fits_to_all else own_cases),
-        import_seconds=IMPORT_SECONDS,
-    )
+    largest_fit = all_cases if fits_to_all else own_cases
+    seconds = work.own * len(splits) * fit_seconds(own_cases) + fits_to_all * fit_seconds(all_cases)
+    memory = IMPORT_BYTES + 16 * cohort.features.size + BYTES_A_VALUE * width * largest_fit
+    return Effort(seconds, memory, import_seconds=IMPORT_SECONDS)
 
 
 def tree_seconds(cohort: Cohort, cases: float, queries: float, columns_per_feature: int = 1) -> float:

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import NO_CASES, Split, other_groups
+from mixedwood.data.splits import MOST_PRIORS, NO_CASES, Split, other_groups
 from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import Workers, serial, share_batches
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import MOST_PRIORS
 from mixedwood.strategies.base.method import Method, Model, Prediction
 
 

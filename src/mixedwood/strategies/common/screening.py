@@ -7,7 +7,8 @@ import numpy as np
 from mixedwood.data.groups import group_rows
 from mixedwood.strategies.common.logs import FEWEST_CASES, FEWEST_VOTERS, Logs, choose_logs
 
-TAIL = 0.02
+# One artefact can ruin a Gaussian model, so values are clipped at a few ranges from their subject's median.
+TAIL = 0.02  # of the values on each side lie outside one range
 RANGES = 2  # about eight standard deviations of a Gaussian; nearer limits cut into real cases
 DEVIATIONS = 5  # a subject's level or spread is odd beyond this many standard deviations
 FACTORS = 3, 6  # but a spread is never odd within the first factor of the usual one, and always beyond the second

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split, other_groups
+from mixedwood.data.splits import MOST_PRIORS, Split, other_groups
 from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import MOST_PRIORS
 from mixedwood.strategies.base.method import Method, Model, Prediction
-from mixedwood.strategies.ensemble.parts import Discriminants, OwnForest, TangentSpace
-from mixedwood.strategies.ensemble.weighing import Part, joined, learn_weights, probabilities
+from mixedwood.strategies.ensemble.parts import Discriminants, OwnForest, Part, TangentSpace, joined
+from mixedwood.strategies.ensemble.weighing import learn_weights, probabilities
 
 PARTS = [Discriminants(), OwnForest(), TangentSpace()]
 
@@ -66,14 +65,15 @@ class Ensemble(Method):
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         by_part = [part.predict(task, splits) for part in _parts_for(task.cohort.views)]
         return [
-            Prediction(probabilities(joined(evidence), weights))
-            for weights, *evidence in zip(_weights_for(task, splits), *by_part, strict=True)
+            Prediction(probabilities(joined(of_part[at] for of_part in by_part), weights))
+            for at, weights in enumerate(_weights_for(task, splits))
         ]
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         by_part = [part.fit(task, splits) for part in _parts_for(task.cohort.views)]
         return [
-            _whole_model(models, weights) for weights, *models in zip(_weights_for(task, splits), *by_part, strict=True)
+            _whole_model([of_part[at] for of_part in by_part], weights)
+            for at, weights in enumerate(_weights_for(task, splits))
         ]
 
     def fit_newcomer(self, task: Task) -> Model:

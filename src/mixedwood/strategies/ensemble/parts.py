@@ -1,21 +1,22 @@
-"""The ensemble's parts: Gaussian discriminants, the subject's own forest, and regressions in tangent space."""
+"""The ensemble's parts, behind one interface: Gaussian discriminants, the own forest, and tangent space."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mixedwood.data.cohort import Cohort
+from mixedwood.data.cohort import Cohort, Group
 from mixedwood.data.splits import Split, deal_cases, leave_blocks_out, leave_parts_out
-from mixedwood.data.views import Views
+from mixedwood.data.views import ViewName, Views
 from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers, serial, share_batches
 from mixedwood.strategies.base.arrays import Arrays, part_of, under
-from mixedwood.strategies.base.costs import Work
+from mixedwood.strategies.base.costs import Work, fitting_effort
 from mixedwood.strategies.base.method import Model
+from mixedwood.strategies.base.split_by_split import PartialPooling
 from mixedwood.strategies.common.tangent_space import TangentModel, fit_regression, riemannian_mean, tangent_vectors
-from mixedwood.strategies.ensemble.weighing import Evidence, InnerFold, Part, PooledPart
 from mixedwood.strategies.gaussian.linear import LinearModel, linear_model, update
 from mixedwood.strategies.gaussian.prior import Prior, fit_prior
 from mixedwood.strategies.gaussian.quadratic import QuadraticModel, Shapes, fit_shapes, quadratic_model
@@ -24,6 +25,59 @@ from mixedwood.strategies.individual import Individual
 INNER_SPLITS = 5  # of each subject, for the discriminants
 VOTE_FLOOR = 0.05  # so that a forest cannot veto a class
 LENDERS_WEIGHT = 0.5  # of their regression in tangent space, beside 1 for the subject's own
+# By the name of a term in weighing.py, log likelihoods of shape (cases, classes), up to a constant for each case.
+Evidence = dict[str, np.ndarray]
+
+
+def joined(of_parts: Iterable[Evidence]) -> Evidence:
+    return {term: values for evidence in of_parts for term, values in evidence.items()}
+
+
+class InnerFold(NamedTuple):
+    """Some subjects, who stand in for the one to be predicted while the weights are learnt."""
+
+    subjects: Group
+    lenders: Group  # neither they nor the one to be predicted
+
+
+# By fold and subject, the evidence on all of that subject's cases, each from while it was held out.
+InnerEvidence = dict[tuple[InnerFold, int], Evidence]
+
+
+class Part(ABC):
+    """It is like a method, but its votes are evidence. Where it has nothing to go by, it gives no term."""
+
+    view: ClassVar[ViewName] = "features"
+    work: ClassVar[Work]
+
+    @abstractmethod
+    def predict(self, task: Task, splits: Sequence[Split]) -> list[Evidence]: ...
+
+    @abstractmethod
+    def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
+        """No two parts may give their arrays the same name."""
+
+    @abstractmethod
+    def fit_newcomer(self, task: Task) -> Model: ...
+
+    @abstractmethod
+    def votes(self, model: Model, cases: Views, workers: Workers) -> Evidence:
+        """The evidence on these cases. `model` may have the other parts' arrays too."""
+
+    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> InnerEvidence:
+        """A term with a fixed weight needs none."""
+        return {}
+
+    def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
+        return fitting_effort(cohort, splits, self.view, self.work)
+
+
+class PooledPart(PartialPooling, Part):
+    """It draws nothing at random, so its evidence serves every forest size and seed."""
+
+    def predict(self, task: Task, splits: Sequence[Split]) -> list[Evidence]:
+        key = self, *(split.key for split in splits)
+        return task.cached(key, lambda: self._run(task, splits, keeps_models=False))
 
 
 def _subjects_of(folds: Sequence[InnerFold]) -> list[int]:
@@ -66,17 +120,20 @@ class Discriminants(PooledPart):
             by_split.append(self.votes(model, cohort.views.take(split.held_out_cases(cohort)), serial))
         return _in_order_of_cases(splits, by_split)
 
-    def _validate(self, shared: tuple[Cohort, dict], folds: Sequence[InnerFold]) -> list[list[Evidence]]:
-        (cohort, splits_of), [(subjects, lenders)] = shared, folds
-        population = self.learn_from(cohort, None, cohort.cases(lenders))
-        return [[self._held_out(cohort, population, splits_of[subject]) for subject in subjects]]
+    def _validate(self, shared: tuple[Cohort, dict], pairs: Sequence[tuple[InnerFold, int]]) -> list[Evidence]:
+        """The pairs are those of one fold with each of its subjects."""
+        (cohort, splits_of), (fold, _) = shared, pairs[0]
+        population = self.learn_from(cohort, None, cohort.cases(fold.lenders))
+        return [self._held_out(cohort, population, splits_of[subject]) for _, subject in pairs]
 
-    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
-        def one_fold_a_batch() -> list[list[Evidence]]:
-            splits_of = {subject: _inner_splits(task.cohort, subject) for subject in _subjects_of(folds)}
-            return share_batches(task.workers, self._validate, (task.cohort, splits_of), folds, range(len(folds)))
+    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> InnerEvidence:
+        def compute() -> InnerEvidence:
+            pairs = [(fold, subject) for fold in folds for subject in fold.subjects]
+            shared = task.cohort, {subject: _inner_splits(task.cohort, subject) for subject in _subjects_of(folds)}
+            evidence = share_batches(task.workers, self._validate, shared, pairs, [fold for fold, _ in pairs])
+            return dict(zip(pairs, evidence, strict=True))
 
-        return task.cached((self, *folds), one_fold_a_batch)
+        return task.cached((self, *folds), compute)
 
 
 def _in_order_of_cases(splits: Sequence[Split], by_split: Sequence[Evidence]) -> Evidence:
@@ -123,11 +180,11 @@ class OwnForest(Part):
             return {}
         return _forest_evidence(model.mixture.votes(cases.features, workers), model.arrays["counts"])
 
-    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> list[list[Evidence]]:
+    def cross_validate(self, task: Task, folds: Sequence[InnerFold]) -> InnerEvidence:
         splits = [leave_parts_out(task.cohort, subject) for subject in _subjects_of(folds)]
         by_split = iter(self.predict(task, [split for own in splits for split in own]))
         held_out = {own[0].subject: _in_order_of_cases(own, [next(by_split) for _ in own]) for own in splits}
-        return [[held_out[subject] for subject in fold.subjects] for fold in folds]
+        return {(fold, subject): held_out[subject] for fold in folds for subject in fold.subjects}
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         return self.forests.effort(cohort, splits).repeated(2)  # the second time is for the weights

@@ -40,7 +40,7 @@ def _check(what: str, cost: Cost, config: Config, limits: Limits, advice: str = 
 
 
 def check_partition(study: Study, cells: Sequence[Cell], limits: Limits, pack: Pack | None = None) -> None:
-    """Refuse a cell that is estimated not to fit, or else the pack that these cells make up."""
+    """Refuse a cell, or the pack of these cells, whose estimate does not fit. A request has margins, and need not."""
     for cell in cells:
         _check(cell.path(study.results), study.cost(cell), study.config, limits)
     if pack:
