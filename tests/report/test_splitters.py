@@ -99,6 +99,12 @@ def test_a_mistake_is_refused_before_any_cell(run, hold_out, message):
         run(samples.frame(), hold_out=hold_out)
 
 
+def test_a_split_that_predicts_nothing_is_refused(monkeypatch):
+    monkeypatch.setattr(LastBlock, "splits", lambda *_: [Split(0, np.arange(8)), Split(1, np.arange(0))])
+    with pytest.raises(InputError, match="holds out no case"):
+        Design.choose(samples.cohort(), LastBlock())
+
+
 def test_a_splitters_options_and_version_decide_whether_cells_are_redone(monkeypatch):
     def settings(**options):
         return str(Design.choose(samples.cohort(), LastBlock(**options)).settings)

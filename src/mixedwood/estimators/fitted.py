@@ -47,16 +47,8 @@ class FittedMethod:
         models = method.fit(task, [Split.with_all_cases(subject) for subject in cohort.everyone])
         by_name = dict(zip(cohort.subjects, models, strict=True))
         newcomer = method.fit_newcomer(task) if with_newcomer else None
-        return cls(
-            method,
-            len(cohort.classes),
-            task.seed,
-            cohort.views.matrix_columns,
-            by_name,
-            newcomer,
-            task.forest_size,
-            task.forests,
-        )
+        classes, columns = len(cohort.classes), cohort.views.matrix_columns
+        return cls(method, classes, task.seed, columns, by_name, newcomer, task.forest_size, task.forests)
 
     def add_subject(
         self, name: str, features: np.ndarray, labels: np.ndarray, blocks: np.ndarray, workers: Workers

@@ -85,11 +85,8 @@ def effort_of(method: Method, cohort: Cohort, splits: Sequence[Split]) -> Effort
     if newcomers := _newcomers(cohort, splits):
         # Each is a fit of its own, to a copy of the cohort, and keeps its trees.
         keeping = Effort(bytes=8 * cohort.features.size, bytes_per_tree=8 * len(cohort.labels) * method.uses_trees)
-        return (
-            replace(effort, bytes=0)
-            + method.effort(cohort, [splits[newcomers[0][0]]]).repeated(len(newcomers))
-            + keeping
-        )
+        one_fit = method.effort(cohort, [splits[newcomers[0][0]]]) + keeping
+        return replace(effort, bytes=0) + one_fit.repeated(len(newcomers))
     return effort
 
 

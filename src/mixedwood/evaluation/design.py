@@ -30,6 +30,8 @@ class Design:
         splitter = splitter or default_splitter(cohort)
         splitter.check(cohort)
         design = cls(cohort, splitter, chosen, metric is None and chosen.balanced)
+        if not all(len(split.held_out) for split in design.splits):
+            raise InputError(f"hold_out {splitter.name!r} makes a split that holds out no case of this data.")
         if len(np.unique(cohort.labels[predicted_cases(cohort, design.splits)])) < 2:
             raise InputError(f"hold_out {splitter.name!r} predicts fewer than two classes of this data.")
         return design
