@@ -9,7 +9,7 @@ import pybv
 
 from mixedwood.data.validation import validate
 from mixedwood.study.config import Config
-from mixedwood.study.inputs import STUDY_DATA, all_datasets, gather_inputs
+from mixedwood.study.inputs import all_segments, gather_inputs
 
 GRID = {"forest_sizes": [5], "seeds": 1, "restrictions": {"own": {"strategy": "individual"}}}
 ONE_FILE = "file,subject,state\na.edf,s,rest\n"
@@ -48,7 +48,8 @@ def save_fif(raw, name="a_raw.fif"):
 
 
 def read_study_data(config):
-    return all_datasets(config, gather_inputs(config))[STUDY_DATA]
+    [segments] = all_segments(config, gather_inputs(config)).values()
+    return segments
 
 
 def read_data(**data):

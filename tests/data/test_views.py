@@ -1,5 +1,6 @@
 """Large views stay on the disk until they are read."""
 
+import os
 import pickle
 import tracemalloc
 from pathlib import Path
@@ -10,7 +11,7 @@ from raw_files import noise_raw, save_fif
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.errors import InputError
-from mixedwood.features.jobs import read_recordings, recording_jobs, run_recording_job
+from mixedwood.features.jobs import read_recordings, recording_jobs, run_recording_jobs
 from mixedwood.io.settings import Recordings
 from mixedwood.study.jobs.snapshot import load_segments, save_segments
 
@@ -28,14 +29,11 @@ def jobs(tmp_path, monkeypatch):
     return recording_jobs(data, Path("results"), with_epochs=True)
 
 
-def run(jobs):
-    for output, job in jobs.items():
-        run_recording_job(job, Path(output))
-
-
-def test_a_cohorts_epochs_are_its_own_cases_whether_or_not_jobs_have_stored_them(jobs):
-    in_memory = read_recordings(jobs, [])
-    run(jobs)
+def test_a_cohorts_epochs_are_its_own_cases_whether_or_not_they_can_be_stored(jobs, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("os.access", lambda path, mode: mode != os.W_OK)
+        in_memory = read_recordings(jobs, [])
+    assert not Path("results").exists()
     for segments in (in_memory, read_recordings(jobs, [])):
         cohort = Cohort.of(segments, ["a", "c"])
         # With bins of one sample, the features are the samples.
@@ -45,7 +43,6 @@ def test_a_cohorts_epochs_are_its_own_cases_whether_or_not_jobs_have_stored_them
 
 
 def test_a_job_maps_its_data_and_sends_workers_only_the_names_of_the_epochs_files(jobs):
-    run(jobs)
     segments = read_recordings(dict(list(jobs.items())[2:]), [])
     save_segments(segments, Path("snapshot"))
     tracemalloc.start()
@@ -58,7 +55,7 @@ def test_a_job_maps_its_data_and_sends_workers_only_the_names_of_the_epochs_file
 
 
 def test_epochs_that_are_cut_off_are_named(jobs):
-    run(jobs)
+    run_recording_jobs(jobs)
     file = Path(next(iter(jobs))).with_suffix(".npy")
     file.write_bytes(file.read_bytes()[:5000])
     with pytest.raises(InputError, match=f"{file.stem}.npz is damaged. Delete it"):

@@ -1,6 +1,7 @@
 """Recordings as people save them: each gives the clean result, a note or an error."""
 
 import re
+import shutil
 import subprocess
 import sys
 import warnings
@@ -13,7 +14,7 @@ import pytest
 from raw_files import ONE_FILE, read, waves, write_brainvision, write_edf
 
 from mixedwood.errors import InputError
-from mixedwood.features.jobs import read_recordings, recording_jobs, run_recording_job
+from mixedwood.features.jobs import read_recordings, recording_jobs, run_recording_jobs
 from mixedwood.io.settings import Recordings
 
 ANNOTATED = "file,subject\na.edf,s"
@@ -243,6 +244,7 @@ def test_an_unknown_warning_reaches_the_notes_through_the_jobs_output(monkeypatc
     write_edf()
     overwrite(168, b"no date ")  # a harmless warning
     assert len(read().notes) == 1
+    shutil.rmtree("results")
     read_annotations = mne.read_annotations
 
     def warn_and_read(path, **options):
@@ -251,8 +253,7 @@ def test_an_unknown_warning_reaches_the_notes_through_the_jobs_output(monkeypatc
 
     with monkeypatch.context() as patch:
         patch.setattr(mne, "read_annotations", warn_and_read)
-        for output, job in jobs().items():
-            run_recording_job(job, Path(output))
+        run_recording_jobs(jobs())
     assert read_recordings(jobs(), []).notes[1:] == ('MNE warns "Something new": a.edf.',)
 
 

@@ -70,7 +70,7 @@ def test_a_job_that_meets_other_data_or_splits_computes_them_anew(tmp_path, monk
         study, snapshot = Study(validate(Config, SMALL | {"hold_out": hold_out})), Snapshot(Path(str(number)))
         study.save(snapshot)
         cell = study.cells[0]
-        files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
+        files = snapshot.segments_file(cell.segments_name), snapshot.recipe_file(cell.recipe)
         shared.make(*files, cell.place, Path("shared.json"))
         CellMaker(serial).make(*files, cell.place, Path("alone.json"))
         assert read_cell("shared.json") == read_cell("alone.json")

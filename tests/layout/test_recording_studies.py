@@ -35,15 +35,17 @@ def study(tmp_path, monkeypatch):
 
 def test_recordings_are_read_by_jobs_on_slurm(study, slurm):
     study = Folder(study.path, env=slurm)
-    with capped(study, 3):
+    with capped(study, 1):
         study.run(*SUBMIT, "--retries", "0")
-    assert jobs(study, "%T", "-t", "all") == [["COMPLETED"]] * (4 + 2)
+    assert jobs(study, "%T", "-t", "all") == [["COMPLETED"]] * (2 + 2)
     assert study.table("segments").shape == (32, 3 + 62) and len(study.table()) == 2
 
 
 def test_results_follow_the_content_of_recordings_and_their_companions(study):
-    assert re.search(r"\nrecording +4\n", study.snakemake("-n"))
+    main(["check"])
+    stored = {file: file.stat().st_mtime_ns for file in study.files("recordings").values()}
     assert len(study.redone()) == 2
+    assert len(stored) == 4 and all(file.stat().st_mtime_ns == time for file, time in stored.items())
     assert study.table("segments").shape == (32, 3 + 62) and "spectra.png" in study.files("figures")
     graph = study.snakemake("--rulegraph")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
@@ -63,12 +65,20 @@ def test_results_follow_the_content_of_recordings_and_their_companions(study):
     assert study.run("mixedwood", "check").strip() == study.files("tables")["data.txt"].read_text().strip()
 
     min(study.files("recordings").values()).unlink()
-    assert study.cells_to_run() == len(study.computed()) == 0
-    assert "Nothing to be done" in study.snakemake()
+    assert not study.computed() and len(study.files("recordings")) == 4
     with Path("q_task.vmrk").open("a") as markers:
         markers.write("Mk9=Comment,bad movement,1,1500,0\n")
     os.utime("q_task.vmrk", (1e9, 1e9))
     assert "30 cases" in study.run("mixedwood", "check")
+
+
+def test_one_bad_recording_does_not_stop_the_others(study, capsys):
+    pybv.write_brainvision(
+        data=np.ones((2, 6000)).cumsum(1) % 7, sfreq=250, ch_names=["T3", "O1"], fname_base="a_rest", folder_out="."
+    )
+    with pytest.raises(SystemExit):
+        main(["check"])
+    assert "a_rest.vhdr has an amplitude" in capsys.readouterr().err and len(study.files("recordings")) == 4
 
 
 def test_a_model_refuses_features_that_were_made_in_another_way(study, capsys):

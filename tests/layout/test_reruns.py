@@ -158,7 +158,7 @@ def fresh_tables(study, folder):
     snapshot, cells = Snapshot(folder / "snapshot"), {cell: Path(cell.path(folder)) for cell in fresh.cells}
     fresh.save(snapshot)
     for cell, path in cells.items():
-        files = snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe)
+        files = snapshot.segments_file(cell.segments_name), snapshot.recipe_file(cell.recipe)
         CellMaker(serial).make(*files, cell.place, path)
     MethodResults(fresh, cells, "", {}).write(folder)
     tables = {file.name: file.read_bytes() for file in (folder / "tables").iterdir()}

@@ -40,7 +40,9 @@ def run_study(folder, table, keep=slice(None), **changes):
         study.save(snapshot)
         cells = {cell: Path(cell.path(study.results)) for cell in study.cells[keep]}
         for cell, output in cells.items():
-            maker.make(snapshot.segments_file(cell.dataset), snapshot.recipe_file(cell.recipe), cell.place, output)
+            maker.make(
+                snapshot.segments_file(cell.segments_name), snapshot.recipe_file(cell.recipe), cell.place, output
+            )
         write_results(study, cells, study.results)
     return folder / "results"
 

@@ -18,6 +18,7 @@ from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.features.sets import FEATURE_SETS
 from mixedwood.io.export import latex, markdown
 from mixedwood.io.settings import Extraction
+from mixedwood.report.figures import drawing
 from mixedwood.report.figures import labels as fonts
 from mixedwood.report.figures import panels as figures
 from mixedwood.report.text import methods_paragraph
@@ -139,7 +140,7 @@ def drawn(monkeypatch):
         all_drawn.append((figure, picture))
         return picture
 
-    monkeypatch.setattr(figures, "finish", keep)
+    monkeypatch.setattr(drawing, "finish", keep)
     return all_drawn
 
 

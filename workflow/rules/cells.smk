@@ -13,7 +13,7 @@ rule cell:
         runtime=lambda wildcards, attempt: RUN.minutes(cost_name(cell_of(wildcards)), attempt),
         mem_mb=lambda wildcards, attempt: RUN.megabytes(cost_name(cell_of(wildcards)), attempt),
     params:
-        segments=lambda wildcards: SNAPSHOT.segments_file(cell_of(wildcards).dataset),
+        segments=lambda wildcards: SNAPSHOT.segments_file(cell_of(wildcards).segments_name),
         recipe=lambda wildcards: SNAPSHOT.recipe_file(cell_of(wildcards).recipe),
         place=lambda wildcards: json.dumps(cell_of(wildcards).place),
     shell:
@@ -69,7 +69,7 @@ if SETTINGS.pack:
         output:
             f"{RESULTS}/{{cell}}.json",
         wildcard_constraints:
-            cell="(cells|selection|analyses)/.+",
+            cell="(datasets/[^/]+/)?(cells|selection|analyses)/.+",
         localrule: True
 
     ruleorder: packed_cell > cell > selection_cell > analysis_cell

@@ -4,6 +4,7 @@
 # the output of `prepare` as its input, and a file that is right takes none. CONTRIBUTING.md gives the reasons.
 
 import json
+import sys
 from functools import cache
 
 from mixedwood.errors import plain_errors
@@ -24,9 +25,10 @@ else:
 SETTINGS = RUN.settings
 SNAPSHOT = RUN.snapshot  # the run's own copy of its config and data
 RESULTS = Path(SETTINGS.results)
-METHOD_CELL = MethodCell("{problem}", "{forest_size}", "{seed}", "{restriction}")
+DATASET = "{dataset}" if SETTINGS.has_datasets else None
+METHOD_CELL = MethodCell("{problem}", "{forest_size}", "{seed}", "{restriction}", dataset=DATASET)
 SELECTION_CELL = SelectionCell("{name}", "{seed}", "{protocol}")
-ANALYSIS_CELL = AnalysisCell("{analysis}", "{problem}", "{seed}", "{restriction}")
+ANALYSIS_CELL = AnalysisCell("{analysis}", "{problem}", "{seed}", "{restriction}", dataset=DATASET)
 ENV = str(WORKFLOW.parent / "envs/mixedwood.yaml")
 SHELL_PREFIX = shell_prefix(SETTINGS.dask, IN_CONDA)
 
@@ -44,10 +46,18 @@ def begin():
 
 
 @cache
+def lots_to_read():
+    if RUN.unfetched:
+        checkpoints.fetch.get()
+    with plain_errors():
+        return RUN.deal_lots(also_finished=draws_graph())
+
+
+@cache
 def surveyed_run():
     """The run, once it knows its cells and which of them are there. A dry run reads the recordings itself."""
     begin()
-    if RUN.unread_recordings and jobs_will_run():
+    if lots_to_read() and jobs_will_run():
         checkpoints.recordings.get()
     with plain_errors():
         RUN.check()
@@ -78,7 +88,7 @@ def prepare_input(_wildcards):
     save_snapshot()
     if jobs_will_run():
         return RUN.claimed
-    return list(RUN.inputs.recording_jobs) if draws_graph() else RUN.unread_recordings
+    return lots_to_read() if draws_graph() else []
 
 
 def cell_input(wildcards):

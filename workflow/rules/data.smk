@@ -1,18 +1,38 @@
-# The output is named by the content of the recording's files, so it needs no input to be made again.
+# Compute nodes often have no network. MOABB is an extra of the user's own Python, so this takes no conda environment.
+if not IN_A_JOB and RUN.unfetched:
+
+    checkpoint fetch:
+        input:
+            RUN.claimed,
+        output:
+            touch(RUN.fetched),
+        log:
+            f"{RESULTS}/logs/fetch.log",
+        retries: 0
+        localrule: True
+        params:
+            command=[sys.executable, "-P", WORKFLOW / "scripts/fetch.py", SNAPSHOT.config_file],
+        message:
+            "Fetching MOABB's data sets. The cells follow from what they hold. {log} shows the progress."
+        shell:
+            "{params.command:q} >{log:q} 2>&1"
+
+
+# One job reads many recordings. Their segments are not its outputs, which Snakemake would delete if it failed.
 rule recording:
     output:
-        f"{RESULTS}/recordings/{{checksum}}.npz",
+        touch(RUN.lot_read),
     log:
-        f"{RESULTS}/logs/recordings/{{checksum}}.log",
+        f"{RESULTS}/logs/recordings/{{lot}}.log",
     conda:
         ENV
     resources:
-        runtime=lambda wildcards, attempt: RUN.recording_request(wildcards.checksum)["runtime"] * attempt,
-        mem_mb=lambda wildcards, attempt: RUN.recording_request(wildcards.checksum)["mem_mb"] * 2 ** (attempt - 1),
+        runtime=lambda wildcards, attempt: RUN.recording_request(wildcards.lot)["runtime"] * attempt,
+        mem_mb=lambda wildcards, attempt: RUN.recording_request(wildcards.lot)["mem_mb"] * 2 ** (attempt - 1),
     params:
-        job=lambda wildcards: SNAPSHOT.recording_job_file(wildcards.checksum),
+        jobs=lambda wildcards: SNAPSHOT.recordings_file(wildcards.lot),
     shell:
-        "run_script recording.py {params.job:q} {output:q} >{log:q} 2>&1"
+        "run_script recording.py {params.jobs:q} >{log:q} 2>&1"
 
 
 # Every run on this results folder makes the first of these files, so Snakemake's lock keeps a second run out.
@@ -27,7 +47,7 @@ rule claim:
 checkpoint recordings:
     input:
         RUN.claimed,
-        RUN.unread_recordings,
+        lambda wildcards: lots_to_read(),
     output:
         touch(RUN.recordings_read),
     localrule: True
@@ -47,5 +67,7 @@ rule prepare:
         ENV
     params:
         snapshot=SNAPSHOT.folder,
+        # With nothing to tidy, the shell's `true` spares the start of a Python.
+        run=lambda wildcards: "run_script" if IN_A_JOB or RUN.needs_tidying else "true",
     shell:
-        "run_script prepare.py {params.snapshot:q} >{log:q} 2>&1"
+        "{params.run} prepare.py {params.snapshot:q} >{log:q} 2>&1"

@@ -44,5 +44,11 @@ def force(file):
     workflow.dag.forcefiles.add(file)
 
 
+def local_cores():
+    """On a cluster, those that may be used on the login node."""
+    settings = workflow.resource_settings
+    return (settings.local_cores if jobs_will_run() and workflow.non_local_exec else settings.cores) or 1
+
+
 def latency_wait():
     return workflow.execution_settings.latency_wait if jobs_will_run() else 0

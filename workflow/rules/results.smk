@@ -28,7 +28,8 @@ rule results:
     params:
         snapshot=SNAPSHOT.folder,
         latency=lambda wildcards: latency_wait(),
+        cores=lambda wildcards: local_cores(),
     message:
         "Making tables, figures and the report"
     shell:
-        "run_script results.py {params.snapshot:q} {params.latency} >{log:q} 2>&1"
+        "run_script results.py {params.snapshot:q} {params.latency} {params.cores} >{log:q} 2>&1"

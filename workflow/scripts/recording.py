@@ -1,4 +1,4 @@
-"""Turn one recording into segments."""
+"""Turn some recordings into segments."""
 
 import json
 import sys
@@ -7,7 +7,6 @@ from pathlib import Path
 from mixedwood.study.jobs.process import whole_process
 
 with whole_process():
-    from mixedwood.features.jobs import run_recording_job
+    from mixedwood.features.jobs import run_recording_jobs
 
-    job, output = sys.argv[1:]
-    run_recording_job(json.loads(Path(job).read_bytes()), Path(output))
+    run_recording_jobs(json.loads(Path(sys.argv[1]).read_bytes())["jobs"])

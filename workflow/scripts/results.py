@@ -11,7 +11,7 @@ with whole_process():
     from mixedwood.study.jobs.snapshot import Snapshot
     from mixedwood.study.study import Study
 
-    snapshot, latency = sys.argv[1:]
+    snapshot, latency, cores = sys.argv[1:]
     study = Study.load(Snapshot(Path(snapshot)))
     files = {cell: Path(cell.path(study.results)) for cell in study.cells}
     # Snakemake waits for a job's outputs to show up on a shared disk, and a pack's cells are not among those.
@@ -19,4 +19,4 @@ with whole_process():
     for file in files.values():
         while not file.exists() and time.monotonic() < deadline:
             time.sleep(1)
-    write_results(study, files, study.results)
+    write_results(study, files, study.results, cores=int(cores))

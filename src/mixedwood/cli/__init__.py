@@ -9,6 +9,7 @@ from mixedwood import __version__
 from mixedwood.errors import InputError, plain_errors
 
 if TYPE_CHECKING:
+    from mixedwood.study.config import Config
     from mixedwood.study.study import Study
 
 # The keys under `data` that say what a recording's file cannot, for the commands that have no config.
@@ -22,13 +23,18 @@ FILE_OPTIONS = {
 }
 
 
-def _study(args: argparse.Namespace) -> Study:
+def _config(args: argparse.Namespace) -> tuple[Config, list[Path]]:
     from mixedwood.study.config import DEFAULT_FILE, read_config, read_overrides
+
+    files = [Path(name) for name in args.configfile] or [DEFAULT_FILE]
+    return read_config(files, read_overrides(args.config)), files
+
+
+def _study(args: argparse.Namespace) -> Study:
     from mixedwood.study.inputs import gather_inputs
     from mixedwood.study.study import Study
 
-    files = [Path(name) for name in args.configfile] or [DEFAULT_FILE]
-    config = read_config(files, read_overrides(args.config))
+    config, files = _config(args)
     return Study(config, gather_inputs(config, files))
 
 
@@ -41,6 +47,16 @@ def init(args: argparse.Namespace) -> str:
     from mixedwood.cli.scaffold import create_study
 
     return create_study(args.folder, args.source, _file_options(args) | ({"label": args.label} if args.label else {}))
+
+
+def fetch(args: argparse.Namespace) -> str:
+    """download what the study lacks of MOABB's data sets"""
+    from mixedwood.study.inputs import moabb_copies
+
+    copies = moabb_copies(_config(args)[0])
+    for copy in copies:
+        copy.fetch()
+    return "\n".join(f"{copy.name} is in {copy.folder}/" for copy in copies) or "The config names none of MOABB's."
 
 
 def check(args: argparse.Namespace) -> str:
@@ -86,7 +102,7 @@ def fit(args: argparse.Namespace) -> str:
     """train a model on all of the study's data, and save it"""
     from mixedwood.cli import models
 
-    cell = args.problem, args.restriction, args.forest_size, args.seed
+    cell = args.dataset, args.problem, args.restriction, args.forest_size, args.seed
     return models.fit(_study(args), *cell, args.output, args.keep_cases)
 
 
@@ -130,11 +146,13 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--from", dest="source", type=Path, metavar="PATH", help=data)
     command.add_argument("--label", help="the column of a BIDS data set's events that holds the classes")
     add_file_options(command)
+    add(fetch)
     add(check)
     add(plan)
     add(status).add_argument("--json", action="store_true", help="print it for a program to read")
     add(partial)
     command = add(fit)
+    command.add_argument("--dataset", help="needed if the config has several")
     command.add_argument("--problem", help="needed if the config has several")
     command.add_argument("--restriction", help="needed if the config has several")
     command.add_argument("--forest-size", type=int, help="default: the config's largest")

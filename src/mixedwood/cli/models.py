@@ -33,6 +33,7 @@ def _pick(what: str, name: str | None, known: list[str]) -> str:
 
 def fit(
     study: Study,
+    dataset: str | None,
     problem: str | None,
     restriction: str | None,
     size: int | None,
@@ -40,7 +41,11 @@ def fit(
     output: Path,
     keeps_cases: bool,
 ) -> str:
+    if study.parts or dataset:
+        study = study.parts[_pick("dataset", dataset, list(study.parts))]
     config = study.config
+    if restriction in study.left_out:
+        raise InputError(study.left_out[restriction])
     if not study.problems:
         raise InputError("The config has no restrictions, so there is no model to fit.")
     refuse_to_overwrite(output, study.inputs.files)
@@ -68,7 +73,8 @@ def fit(
         label_column=columns.label,
         block_column=columns.block,
         ignored=columns.ignore,
-        origin=study.recipes[MethodCell(problem, size, seed, restriction).recipe] | {"forest_size": size},
+        origin=study.recipes[MethodCell(problem, size, seed, restriction, dataset=study.dataset).recipe]
+        | {"forest_size": size},
         extraction=json.loads(study.segments.extraction),
     )
     save_model(output, about, fitted)

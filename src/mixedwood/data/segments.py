@@ -34,6 +34,7 @@ class Segments:
     labels: np.ndarray  # (cases,)
     blocks: np.ndarray  # (cases,), or empty if there are none
     simulated: bool = False
+    credit: str = ""  # the public data set that they are from, if that is known
     notes: tuple[str, ...] = ()  # on what reading left out or changed
     extraction: str = "{}"  # JSON: how the features were made from recordings, if that is known
     # Where each segment was cut from. These are empty if that is not known.

@@ -198,6 +198,26 @@ class Assessment:
             )
         )
 
+    def as_moabb_scores(self) -> pd.DataFrame:
+        """A row for each method and subject, with the AUC of two classes or else the accuracy, as MOABB scores them."""
+        cohort, tables = self.cohort, []
+        blocks = pd.Series(cohort.blocks if len(cohort.blocks) else "", range(len(cohort.labels)))
+        has_auc = len(cohort.classes) == 2 and not cohort.is_between_subjects
+        for name, size in self.ranking.sizes.items():
+            columns = {
+                "score": 1 - self.scores[name, size]["auc" if has_auc else "error"].mean().errors,
+                "time": np.nan,
+                "samples": cohort.sizes,
+                "samples_test": cohort.sizes,
+                "n_classes": len(cohort.classes),
+                "subject": cohort.subjects,
+                "session": "all",
+                "n_sessions": blocks.groupby(cohort.subject_of_case).nunique(),
+                "pipeline": name,
+            }
+            tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True).dropna(subset="score")
+
     def summary(self) -> pd.DataFrame:
         """A row for each restriction and forest size. The `score` is by the problem's metric, as an error."""
         rows: list[dict[str, Any]] = []

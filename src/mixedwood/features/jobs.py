@@ -1,8 +1,10 @@
-"""A study's recordings: one job for each, and all their segments joined."""
+"""A study's recordings: what is to be read from each, and all their segments joined."""
 
 import errno
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,7 @@ from mixedwood.features.settling import settle
 from mixedwood.io.files import checksum, file_checksum
 from mixedwood.io.recordings.channels import find_channel
 from mixedwood.io.recordings.formats import Contents, contents_of
+from mixedwood.io.recordings.moabb_copies import MoabbCopy
 from mixedwood.io.settings import Extraction, Recordings
 
 if TYPE_CHECKING:
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
 
 # Raise this in a release that changes what is read from any recording: every study then reads them again.
 VERSION = 5
+BYTES_A_LOT, FEWEST_LOTS, MOST_LOTS = 5e7, 2, 200
+MOST_FAULTS = 10  # are named
 
 
 def deal_trial_files(extracts: Sequence[Extract], count: int) -> list[np.ndarray]:
@@ -59,12 +64,13 @@ def _open(recording: Recording, data: Recordings) -> Contents:
     return contents
 
 
-def _list_recordings(data: Recordings) -> tuple[list[Recording], list[Contents], list[str]]:
+def _list_recordings(data: Recordings, copy: MoabbCopy | None) -> tuple[list[Recording], list[Contents], list[str]]:
     """Those that can be opened, with their contents, and notes on the others."""
     from mixedwood.io.recordings.bids import read_bids
     from mixedwood.io.recordings.manifest import later_parts, read_manifest
 
-    recordings, opened, faults = read_bids(data) if data.bids else read_manifest(data), [], []
+    recordings = copy.recordings() if copy else read_bids(data) if data.bids else read_manifest(data)
+    opened, faults = [], []
     for recording in recordings:
         try:
             opened.append((recording, _open(recording, data)))
@@ -97,13 +103,16 @@ def _files(recording: Recording, contents: Contents) -> list[Path]:
 
 def recording_jobs(data: Recordings, results: Path, with_epochs: bool = False) -> dict[str, dict]:
     """What each recording's job is to do, by the path of its output, whose name follows the files' content."""
-    recordings, all_contents, listing_notes = _list_recordings(data)
+    copy = MoabbCopy(data, results) if data.moabb else None
+    data = copy.settings() if copy else data
+    recordings, all_contents, listing_notes = _list_recordings(data, copy)
     settled, notes = settle(data, recordings, all_contents)
     features = len(feature_names(settled))
     check_limits("The recordings", features=features)
     values = features + (len(settled.channels) * settled.samples if with_epochs else 0)
     # A job needs nothing of the manifest but its own rows.
     about_the_list = {"folder", "subject", "block", "ignore", "task", "exclude", "bad_channels"}
+    about_the_list |= {"moabb", "subjects", "options"}
     settings = settled.model_dump(mode="json", exclude=about_the_list, exclude_none=True)
     settings["bids" if data.bids else "recordings"] = ""
     jobs: dict[str, dict] = {}
@@ -118,8 +127,11 @@ def recording_jobs(data: Recordings, results: Path, with_epochs: bool = False) -
         }
         output = f"{results}/recordings/{checksum(job)}.npz"
         # These change no number, so they have no part in the name.
-        request = job_request(contents, settled, values, sum(file.stat().st_size for file in files))
-        jobs[output] = job | {"request": request, "notes": [] if jobs else listing_notes + notes}
+        job["request"] = job_request(contents, settled, values, sum(file.stat().st_size for file in files))
+        job["notes"] = [] if jobs else listing_notes + notes
+        if copy:
+            job["source"] = {"simulated": copy.about.simulated, "credit": copy.about.credit}
+        jobs[output] = job
     return jobs
 
 
@@ -160,8 +172,26 @@ def _extract(job: dict) -> Extract:
     return found
 
 
-def run_recording_job(job: dict, output: Path) -> None:
-    _extract(job).save(output)
+def run_recording_jobs(jobs: dict[str, dict]) -> None:
+    """Store the segments of each recording that has none yet. One bad file does not stop the others."""
+    faults = []
+    for output, job in jobs.items():
+        try:
+            if not Path(output).exists():
+                _extract(job).save(Path(output))
+        except InputError as error:
+            faults.append(str(error))
+    if faults:
+        others = [f"And so on, for {len(faults) - MOST_FAULTS} more recordings."] if faults[MOST_FAULTS:] else []
+        raise InputError("\n".join(faults[:MOST_FAULTS] + others))
+
+
+def deal_recordings(jobs: dict[str, dict]) -> list[dict[str, dict]]:
+    """Lots of about equal size, each for one process. Starting that takes longer than reading most recordings."""
+    largest_first = sorted(jobs, key=lambda output: -jobs[output]["request"]["bytes"])
+    wanted = round(sum(job["request"]["bytes"] for job in jobs.values()) / BYTES_A_LOT)
+    count = min(len(jobs), max(wanted, FEWEST_LOTS), MOST_LOTS)
+    return [{output: jobs[output] for output in largest_first[first::count]} for first in range(count)]
 
 
 def _manifest_notes(jobs: Collection[dict]) -> Iterator[str]:
@@ -202,12 +232,10 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
 
 
 def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Segments:
-    """The segments of these jobs. One that has not run yet, as before `mixedwood check`, is done on the spot."""
-    extracts = []
-    for output, job in jobs.items():
-        if Path(output).exists():
-            extracts.append(Extract.load(Path(output)))
-        else:
-            extracts.append(_extract(job))
-    data = _shared_settings(jobs)
-    return _join(extracts, data, named_classes, list(_manifest_notes(jobs.values())))
+    """The segments of these jobs. Those that have not run yet, as before `mixedwood check`, are done on the spot."""
+    folder = next(folder for folder in Path(next(iter(jobs))).absolute().parents if folder.exists())
+    if os.access(folder, os.W_OK):  # someone else's study can be checked too
+        run_recording_jobs(jobs)
+    extracts = [Extract.load(Path(output)) if Path(output).exists() else _extract(job) for output, job in jobs.items()]
+    segments = _join(extracts, _shared_settings(jobs), named_classes, list(_manifest_notes(jobs.values())))
+    return replace(segments, **next(iter(jobs.values())).get("source", {}))

@@ -22,7 +22,7 @@ READ_VALUES = 16_000_000  # are read from the file at a time
 # Windows of fewer seconds than the first number may overlap, and begin as often as the second.
 LONGEST_RESPONSE, QUICKEST_FLASH = 2, 0.08
 START_MEGABYTES = 700  # for the libraries, and for Snakemake in the job
-START_MINUTES, BYTES_A_MINUTE = 10, 1e8
+START_MINUTES, MINUTES_A_FILE, BYTES_A_MINUTE = 10, 0.1, 1e8
 
 
 class Account(BaseModel):
@@ -82,9 +82,8 @@ def epochs_in(
 
 
 def job_request(contents: Contents, data: Extraction, values: int, stored_bytes: int) -> dict[str, int]:
-    """The job's memory and time. Samples are read in batches, so beyond a few minutes only the output grows.
-
-    `values` counts what is stored of one segment.
+    """The memory that it takes to read a recording, and its size. Samples are read in batches, so beyond a few
+    minutes only the output grows. `values` counts what is stored of one segment.
     """
     channels, fastest = len(data.all_channels), max(channel.rate for channel in contents.channels)
     # MNE makes two more copies of what it reads.
@@ -96,5 +95,11 @@ def job_request(contents: Contents, data: Extraction, values: int, stored_bytes:
     output = 2 * 4 * values * contents.seconds / (QUICKEST_FLASH if are_flashes else data.segment_seconds)
     return {
         "mem_mb": math.ceil(START_MEGABYTES + (contents.memory + reading + batch + output) / 1e6),
-        "runtime": math.ceil(START_MINUTES + stored_bytes / BYTES_A_MINUTE),
+        "bytes": stored_bytes,
     }
+
+
+def lot_request(requests: Sequence[dict[str, int]]) -> dict[str, int]:
+    """The memory and time of a job that reads these recordings in turn."""
+    minutes = START_MINUTES + sum(one["bytes"] / BYTES_A_MINUTE + MINUTES_A_FILE for one in requests)
+    return {"mem_mb": max(one["mem_mb"] for one in requests), "runtime": math.ceil(minutes)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -155,6 +155,9 @@ class Recordings(Columns, Extraction):
     recordings: UserPath | None = None
     folder: UserPath | None = None
     bids: UserPath | None = None
+    moabb: str | None = None
+    subjects: Annotated[list[int], Field(min_length=1), Distinct] | None = None
+    options: dict[str, Any] | None = None
     task: Annotated[Names, OneOrMore] | None = None
     exclude: Annotated[list[str], OneOrMore] = []
     bad_channels: list[str] = []
@@ -163,18 +166,25 @@ class Recordings(Columns, Extraction):
 
     @property
     def source(self) -> Path:
-        source = self.recordings or self.bids
-        assert source
-        return source
+        return self.recordings or self.bids or Path(str(self.moabb))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_moabb(cls, content: Any) -> Any:
+        """The usual defaults are the paper's, and suit none of MOABB's data sets."""
+        is_moabb = isinstance(content, dict) and "moabb" in content
+        return {"channels": ALL, "features": "auto"} | content if is_moabb else content
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.recordings is None) == (self.bids is None):
-            raise InputError("give one of `table`, `recordings` and `bids`.")
-        if self.bids and self.folder:
-            raise InputError("`folder` goes with `recordings`, not with `bids`.")
-        if self.recordings and self.task:
-            raise InputError("`task` goes with `bids`, not with `recordings`.")
+        sources = [key for key in ("recordings", "bids", "moabb") if getattr(self, key) is not None]
+        if len(sources) != 1:
+            raise InputError("give one of `table`, `recordings`, `bids` and `moabb`.")
+        for key, source in {"folder": "recordings", "task": "bids", "subjects": "moabb", "options": "moabb"}.items():
+            if getattr(self, key) and source not in sources:
+                raise InputError(f"`{key}` goes with `{source}`, not with `{sources[0]}`.")
+        if self.moabb and self.block not in ("block", "session", "run"):
+            raise InputError("with `moabb`, a `block` is a session or a run.")
         return self
 
 

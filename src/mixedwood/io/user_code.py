@@ -1,6 +1,7 @@
 """Load a user's own code by name, and take a checksum of it."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -27,6 +28,21 @@ def load_object(reference: str, folder: Path) -> Any:
     if not hasattr(module, name):
         raise InputError(f"the module {module_name!r} has no {name!r}. {suggest(name, dir(module))}")
     return getattr(module, name)
+
+
+def typed(value: Any) -> Any:
+    """A config leaves its values as text, and only mixedwood's own keys know their types."""
+    if isinstance(value, list):
+        return [typed(item) for item in value]
+    if isinstance(value, dict):
+        return {key: typed(item) for key, item in value.items()}
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if isinstance(value, str) and re.fullmatch(r"[+-]?(0|[1-9]\d*)", value):
+        return int(value)
+    if isinstance(value, str) and re.fullmatch(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?", value):
+        return float(value)
+    return value
 
 
 def _source_file(module_name: str) -> Path | None:

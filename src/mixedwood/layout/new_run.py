@@ -6,12 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mixedwood.features.jobs import deal_recordings
+from mixedwood.features.recording_file import lot_request
 from mixedwood.io.files import write_text
 from mixedwood.layout.run import RuleSettings, Run, cost_name
 from mixedwood.parallel.costs import Cost
 from mixedwood.study.cells import Cell, log_path
 from mixedwood.study.config import DEFAULT_FILE, Config, read_config
-from mixedwood.study.inputs import gather_inputs
+from mixedwood.study.inputs import Inputs, gather_inputs, moabb_copies
 from mixedwood.study.jobs.cell_job import PackedCell
 from mixedwood.study.jobs.snapshot import Snapshot, runs_folder
 from mixedwood.study.progress.packs import Pack, deal_into_packs
@@ -28,6 +30,7 @@ def _rule_settings(config: Config) -> RuleSettings:
         results=str(config.results),
         data_summary_files=list(map(str, config.data_summary_files)),
         result_files=list(map(str, config.result_files(config.results))),
+        has_datasets=bool(config.datasets),
         pack=config.pack,
         dask=dask.model_dump_json(exclude_none=True) if dask else "",
         threads=processes or config.threads,
@@ -41,7 +44,12 @@ class NewRun(Run):
 
     def __init__(self, config_files: Sequence[Path], overrides: Mapping[str, object]) -> None:
         self.config = read_config(config_files, overrides)
-        self.inputs = gather_inputs(self.config, config_files or [DEFAULT_FILE])
+        self._config_files = config_files or [DEFAULT_FILE]
+        self.unfetched = [copy for copy in moabb_copies(self.config) if not copy.is_whole]
+        for copy in self.unfetched:
+            copy.find_class()
+        if not self.unfetched:
+            _ = self.inputs  # so that a fault in the data is named at once
         runs = runs_folder(self.config.results)
         runs.mkdir(parents=True, exist_ok=True)
         self._folder = TemporaryDirectory(dir=runs, ignore_cleanup_errors=True)
@@ -50,10 +58,19 @@ class NewRun(Run):
         write_text(snapshot.rules_file, json.dumps(_rule_settings(self.config)))
         super().__init__(snapshot)
         self.ledger = Ledger(self.config.results)
-        for output, job in self.inputs.recording_jobs.items():
-            if not Path(output).exists():
-                write_text(snapshot.recording_job_file(Path(output).stem), json.dumps(job))
-                self.unread_recordings.append(output)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return gather_inputs(self.config, self._config_files)
+
+    def deal_lots(self, also_finished: bool) -> list[str]:
+        """The marks of the jobs that read the recordings whose segments are not stored yet."""
+        jobs = self.inputs.all_recording_jobs.items()
+        lots = deal_recordings({output: job for output, job in jobs if also_finished or not Path(output).exists()})
+        for number, lot in enumerate(lots):
+            request = lot_request([job["request"] for job in lot.values()])
+            write_text(self.snapshot.recordings_file(number), json.dumps({"jobs": lot, "request": request}))
+        return [self.lot_read.format(lot=number) for number in range(len(lots))]
 
     def take_over(self) -> None:
         """Become the only writer of the results folder. This comes before any look at what is in it."""
@@ -95,7 +112,7 @@ class NewRun(Run):
 
     def _packed(self, cell: Cell) -> PackedCell:
         snapshot, results = self.snapshot, self.config.results
-        segments, recipe = str(snapshot.segments_file(cell.dataset)), str(snapshot.recipe_file(cell.recipe))
+        segments, recipe = str(snapshot.segments_file(cell.segments_name)), str(snapshot.recipe_file(cell.recipe))
         return PackedCell(
             segments, recipe, cell.place, cell.path(results), log_path(cell, results), self.study.key(cell)
         )
@@ -113,6 +130,10 @@ class NewRun(Run):
         cells = set(survey.done) - set(survey.misplaced)
         return {cell.path(self.config.results) for cell in cells} | set(map(str, self.tidying.current))
 
+    @property
+    def needs_tidying(self) -> bool:
+        return self.tidying.is_needed or bool(self.snapshot.others())
+
     def cell_files(self, also_finished: bool) -> list[str]:
         """The cell files to ask for, or with `pack` the packs' marks. The `prepare` job brings any misplaced cell."""
         if self.packs and not also_finished:
@@ -123,7 +144,7 @@ class NewRun(Run):
 
     def targets(self, also_finished: bool) -> list[str]:
         tidying = self.tidying
-        files = [*self.unread_recordings, *self.cell_files(also_finished), *map(str, tidying.to_make)]
+        files = [*self.cell_files(also_finished), *map(str, tidying.to_make)]
         if also_finished:
             files += map(str, tidying.current)
         if tidying.is_needed:

@@ -17,6 +17,7 @@ class RuleSettings(NamedTuple):
     results: str
     data_summary_files: list[str]
     result_files: list[str]
+    has_datasets: bool
     pack: bool
     dask: str  # the config's section as JSON, or nothing
     threads: int
@@ -26,7 +27,7 @@ class RuleSettings(NamedTuple):
 
 def cell_of(wildcards: Mapping[str, str]) -> Cell:
     """A rule's wildcards are the fields of its kind of cell."""
-    [kind] = [kind for kind in KINDS if set(kind.__match_args__) == set(wildcards.keys())]
+    [kind] = [kind for kind in KINDS if set(kind.part_names()) == set(wildcards.keys()) - {"dataset"}]
     return kind(**wildcards)
 
 
@@ -44,7 +45,8 @@ class Run:
         self.recordings_read = str(snapshot.folder / "recordings_read")
         self.prepared = str(snapshot.folder / "prepared")
         self.pack_done = str(snapshot.folder / "packs/{number}.done")
-        self.unread_recordings: list[str] = []
+        self.fetched = str(snapshot.folder / "fetched")
+        self.lot_read = str(snapshot.folder / "recordings/{lot}.done")
 
     @classmethod
     def join(cls, config_file: Path) -> Run:
@@ -56,8 +58,8 @@ class Run:
         """The estimated costs, by a cell's `cost_name` or a pack's number."""
         return {name: Cost(*cost) for name, cost in json.loads(self.snapshot.costs_file.read_bytes()).items()}
 
-    def recording_request(self, checksum: str) -> dict[str, int]:
-        return json.loads(self.snapshot.recording_job_file(checksum).read_bytes())["request"]
+    def recording_request(self, lot: str) -> dict[str, int]:
+        return json.loads(self.snapshot.recordings_file(lot).read_bytes())["request"]
 
     def minutes(self, name: str, attempt: int) -> int:
         return self.costs[name].minutes_to_request(attempt) + self.settings.queue_minutes

@@ -12,7 +12,8 @@ from mixedwood.io.export import write_wide_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction, write_sidecar
-from mixedwood.report.figures.panels import PanelFigure, add_legend, finish, line_style, panels, save, style_for
+from mixedwood.report.figures.drawing import Drawing, make_pictures, save
+from mixedwood.report.figures.panels import PanelFigure, add_legend, line_style, panels, style_for
 from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE
 from mixedwood.study.results.tidying import write_receipt
@@ -53,15 +54,26 @@ def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
     return add_legend(figure)
 
 
+def spectra_drawing(study: Study, data: Recordings) -> Drawing:
+    grounds = [study.segments.digest, study.segments.extraction, data.source.name]
+    return Drawing(partial(draw_spectra, study, data), grounds)
+
+
+def _write_segments(study: Study, data: Recordings) -> None:
+    segments = study.segments
+    table = pd.DataFrame({"subject": segments.subjects, "state": segments.labels, "block": segments.blocks})
+    write_wide_csv(study.results / SEGMENTS_TABLE, table, segments.features, segments.feature_names.tolist())
+    blocks_overlap = any(design.left_out.related > 0 for design in study.designs.values())
+    write_sidecar(study.results / SEGMENTS_TABLE, segments, blocks_overlap)
+    with style_for(study):
+        [picture] = make_pictures({SPECTRA_FIGURE: spectra_drawing(study, data)}, study.results).values()
+    save(picture, study.results, SPECTRA_FIGURE)
+
+
 def write_data_summary(study: Study) -> None:
     """What can be shown before any cell has run."""
     write_text(study.results / DATA_SUMMARY, describe_data(study))
-    if isinstance(study.config.data, Recordings):
-        segments = study.segments
-        table = pd.DataFrame({"subject": segments.subjects, "state": segments.labels, "block": segments.blocks})
-        write_wide_csv(study.results / SEGMENTS_TABLE, table, segments.features, segments.feature_names.tolist())
-        blocks_overlap = any(design.left_out.related > 0 for design in study.designs.values())
-        write_sidecar(study.results / SEGMENTS_TABLE, segments, blocks_overlap)
-        with style_for(study):
-            save(finish(draw_spectra(study, study.config.data)), study.results, SPECTRA_FIGURE)
+    for part in [study, *study.parts.values()]:
+        if isinstance(part.config.data, Recordings):
+            _write_segments(part, part.config.data)
     write_receipt(study, study.config.data_summary_files)

@@ -15,9 +15,11 @@ from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
 from mixedwood.report.analyses import AnalysisSection
 from mixedwood.report.figures.labels import letters_of, without_font
 from mixedwood.report.figures.panels import Picture
+from mixedwood.report.tables.datasets import DatasetResults
 from mixedwood.report.tables.methods import MethodResults
 from mixedwood.report.text import design_notes, wording
 from mixedwood.report.text.data_summary import data_sets
+from mixedwood.report.text.dataset_verdicts import notes_across, verdict_across
 from mixedwood.report.text.descriptions import by_explanation
 from mixedwood.report.text.methods_paragraph import MethodsParagraph, reference_text, what_was_studied
 from mixedwood.report.text.subject_findings import HARM
@@ -34,6 +36,7 @@ class Contents(NamedTuple):
     study: Study
     notice: str
     forests: MethodResults | None
+    across: DatasetResults | None
     analyses: dict[str, AnalysisSection]
     selection: dict[str, pd.DataFrame]
     pictures: dict[str, Picture]
@@ -71,6 +74,8 @@ def render(contents: Contents) -> str:
     return pages.get_template("report.html").render(
         title=wording.study_title(study),
         problems=contents.forests.problems if contents.forests else [],
+        verdict_across=contents.across and verdict_across(contents.across),
+        notes_across=contents.across and list(notes_across(contents.across)),
         studied=study.problems and what_was_studied(study),
         how_held_out=told(design_notes.how_held_out),
         who_adapted=" ".join(design_notes.who_adapted(study)),

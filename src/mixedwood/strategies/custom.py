@@ -20,7 +20,7 @@ from mixedwood.data.views import Views
 from mixedwood.errors import InputError, check_known
 from mixedwood.forest.task import Task
 from mixedwood.io.files import checksum, content_checksum
-from mixedwood.io.user_code import load_object, source_files
+from mixedwood.io.user_code import load_object, source_files, typed
 from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.costs import Work, fitting_effort
@@ -48,21 +48,6 @@ def _naming_faults_of(factory: object) -> Iterator[None]:
         ) from error
 
 
-def _typed(value: Any) -> Any:
-    """A config leaves its values as text, and only mixedwood's own keys know their types."""
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items()}
-    if isinstance(value, str) and value.lower() in ("true", "false"):
-        return value.lower() == "true"
-    if isinstance(value, str) and re.fullmatch(r"[+-]?(0|[1-9]\d*)", value):
-        return int(value)
-    if isinstance(value, str) and re.fullmatch(r"[+-]?(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d+)?", value):
-        return float(value)
-    return value
-
-
 class _Factory(NamedTuple):
     """It travels to Dask workers by name, and each loads the code for itself."""
 
@@ -78,7 +63,7 @@ class _Factory(NamedTuple):
         if isclass(found) and issubclass(found, Method):
             return found.from_options(self.arguments)
         if callable(found):
-            return found(**_typed(self.arguments))
+            return found(**typed(self.arguments))
         check_known("key", self.arguments, [], "the factory is no function")
         return found
 

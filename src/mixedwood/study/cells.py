@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,7 +14,7 @@ from mixedwood.errors import InputError
 from mixedwood.io.files import checksum
 
 FORMAT = 1
-STUDY_DATA = "study"  # the name of the data set that all cells share, but for those of feature selection
+DATASETS = "datasets"  # in a study of several, each has a folder of its own under this one
 METHOD_PARTS = {"versions", "recipe", "place", "totals", "subjects", "folds", "cases"}
 ANALYSIS_PARTS = {"versions", "recipe", "place", "analysis"}
 SELECTION_PARTS = {"versions", "recipe", "place", "folds", "cases", "features"}
@@ -26,30 +27,39 @@ class DamagedCell(InputError):
 
 @dataclass(frozen=True)
 class Cell:
-    """Its fields are the parts of its path, in order. Numbers are text where they come from Snakemake's wildcards."""
+    """A subclass's fields are the parts of its path. Numbers are text where they come from Snakemake's wildcards."""
 
     folder: ClassVar[str]
     rule: ClassVar[str]  # of the workflow; a profile may give each a partition of its own
+    dataset: str | None = field(default=None, kw_only=True)  # its name under `datasets`
+
+    @classmethod
+    def part_names(cls) -> list[str]:
+        return [one.name for one in fields(cls) if not one.kw_only]
 
     @cached_property
     def parts(self) -> dict[str, str]:
-        return {field.name: str(getattr(self, field.name)) for field in fields(self)}
+        return {name: str(getattr(self, name)) for name in self.part_names()}
+
+    @property
+    def _top(self) -> str:
+        return self.folder if self.dataset is None else f"{DATASETS}/{self.dataset}/{self.folder}"
 
     @cached_property
     def recipe(self) -> str:
         """The name of all that it shares with the cells of other sizes and seeds."""
-        return "/".join([self.folder, *(part for name, part in self.parts.items() if name not in NUMBERS)])
+        return "/".join([self._top, *(part for name, part in self.parts.items() if name not in NUMBERS)])
 
     @cached_property
     def place(self) -> dict[str, int]:
         return {name: int(part) for name, part in self.parts.items() if name in NUMBERS}
 
     @property
-    def dataset(self) -> str:
-        return STUDY_DATA
+    def segments_name(self) -> str:
+        return segments_of_dataset(self.dataset)
 
     def path(self, results: Path) -> str:
-        return f"{results}/{self.folder}/{'/'.join(self.parts.values())}.json"
+        return f"{results}/{self._top}/{'/'.join(self.parts.values())}.json"
 
 
 @dataclass(frozen=True)
@@ -81,14 +91,19 @@ class SelectionCell(Cell):
     protocol: str
 
     @property
-    def dataset(self) -> str:
-        return selection_dataset(self.name)
+    def segments_name(self) -> str:
+        return segments_of_selection(self.name)
 
 
 KINDS: list[type[Cell]] = [MethodCell, AnalysisCell, SelectionCell]
 
 
-def selection_dataset(name: str) -> str:
+def segments_of_dataset(name: str | None) -> str:
+    """The name under which a run keeps those segments. The data of a study that has only one set has no name."""
+    return "study" if name is None else f"{DATASETS}/{name}"
+
+
+def segments_of_selection(name: str) -> str:
     return f"selection/{name}"
 
 
@@ -103,12 +118,14 @@ def cell_key(recipe: dict[str, Any], place: dict[str, int]) -> str:
 
 def cells_on_disk(results: Path, suffix: str) -> Iterator[tuple[Cell, Path]]:
     """Every file whose path is that of some cell."""
-    for kind in KINDS:
-        names = [field.name for field in fields(kind)]
-        for path in results.glob(f"{kind.folder}{'/*' * len(names)}{suffix}"):
+    folders = {None: results} | {folder.name: folder for folder in results.glob(f"{DATASETS}/*/")}
+    for (dataset, folder), kind in product(folders.items(), KINDS):
+        names = kind.part_names()
+        for path in folder.glob(f"{kind.folder}{'/*' * len(names)}{suffix}"):
             parts = dict(zip(names, [*path.parts[-len(names) : -1], path.stem], strict=True))
             if all(re.fullmatch("0|[1-9][0-9]*", parts[name]) for name in NUMBERS if name in parts):
-                yield kind(*(int(part) if name in NUMBERS else part for name, part in parts.items())), path
+                values = (int(part) if name in NUMBERS else part for name, part in parts.items())
+                yield kind(*values, dataset=dataset), path
 
 
 def log_path(cell: Cell, results: Path) -> str:

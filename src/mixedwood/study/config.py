@@ -23,6 +23,7 @@ from mixedwood.selection.options import Boosting, Protocol
 from mixedwood.strategies.base.method import Method
 from mixedwood.strategies.restrictions import make_method
 from mixedwood.study import output_files as outputs
+from mixedwood.study.cells import DATASETS
 
 DEFAULT_FILE = Path("config.yaml")
 MAX_SEEDS = 10_000
@@ -83,13 +84,43 @@ MetricName: Any = Literal[tuple(METRICS)]
 
 
 def _make_data(content: object) -> Table | Recordings:
+    if isinstance(content, Table | Recordings):
+        return content
     if isinstance(content, dict) and "table" not in content:
         check_known("key", content, Table.model_fields | Recordings.model_fields)
-        if content.keys() & {"recordings", "bids"}:
+        if content.keys() & {"recordings", "bids", "moabb"}:
             data: Recordings = validate(Recordings, content)
             check_settings(data)
             return data
     return validate(Table, content)
+
+
+Data = Annotated[Table | Recordings, BeforeValidator(_make_data)]
+Problems = Named[Annotated[list[Text], Field(min_length=2), Distinct]]
+
+
+class Dataset(Section):
+    """One of several. A config gives the keys of its `data` beside the other two."""
+
+    data: Data
+    problems: Problems = {}
+    hold_out: HoldOut | None = None
+
+    @classmethod
+    def from_keys(cls, content: object) -> Dataset:
+        keys: dict[str, Any] = validate(dict[str, Any], content)
+        check_known("key", keys, [*Table.model_fields, *Recordings.model_fields, "problems", "hold_out"])
+        own = {key: keys.pop(key) for key in ("problems", "hold_out") if key in keys}
+        return validate(cls, own | {"data": _make_data(keys)})
+
+    def as_keys(self) -> dict[str, Any]:
+        keys = self.model_dump(mode="json", exclude_unset=True)
+        return keys.pop("data") | keys
+
+
+FlatDataset = Annotated[
+    Dataset, PlainValidator(Dataset.from_keys, json_schema_input_type=dict[str, Any]), PlainSerializer(Dataset.as_keys)
+]
 
 
 class Selection(SelectionTable):
@@ -118,10 +149,11 @@ class Figure(Section):
 
 
 class Config(Section):
-    data: Annotated[Table | Recordings, BeforeValidator(_make_data)] | None = None
+    data: Data | None = None
+    datasets: Named[FlatDataset] = {}
     hold_out: HoldOut | None = None
     metric: MetricName | None = None
-    problems: Named[Annotated[list[Text], Field(min_length=2), Distinct]] = {}
+    problems: Problems = {}
     forest_sizes: Annotated[list[ForestSize], Field(min_length=1), Distinct] = []
     seeds: Seeds = [1]
     restrictions: Named[Restriction] = {}
@@ -139,7 +171,9 @@ class Config(Section):
     @model_validator(mode="after")
     def _has_a_whole_grid(self) -> Self:
         given, methods = self.model_fields_set, self.restrictions.values()
-        keys_of_a_grid = {"data", "hold_out", "metric", "problems", "forest_sizes", "figures", "baseline"}
+        if self.data and self.datasets:
+            raise InputError("give `data` or `datasets`, not both.")
+        keys_of_a_grid = {"data", "datasets", "hold_out", "metric", "problems", "forest_sizes", "figures", "baseline"}
         required = {
             "restrictions": not self.selection or given & keys_of_a_grid or self.analyses,
             "forest_sizes": any(method.uses_trees for method in methods),
@@ -149,9 +183,34 @@ class Config(Section):
             if is_required and key not in given:
                 raise InputError(f"{key}: this key is required.")
         for name in self.figures:
-            if name.casefold() in {*outputs.OWN_FIGURES, *self._over_time, *(one.name for one, _ in self.analyses)}:
+            over_time = [figure for part in self.parts.values() for figure in part._over_time]
+            if name.casefold() in {*outputs.OWN_FIGURES, *over_time, *(one.name for one, _ in self.analyses)}:
                 raise InputError(f"figures: the name {name!r} is taken by one of mixedwood's own figures.")
         return self
+
+    def _part(self, name: str) -> Config:
+        dataset = self.datasets[name]
+        problems = dataset.problems or self.problems
+        figures = {}
+        for title, figure in self.figures.items():
+            own = [problem for problem in figure.problems if problem in (problems or ["all"])]
+            if own or not figure.problems:
+                figures[title] = figure.model_copy(update={"problems": own})
+        changes = {
+            "data": dataset.data,
+            "problems": problems,
+            "hold_out": dataset.hold_out or self.hold_out,
+            "figures": figures,
+            "results": self.results / DATASETS / name,
+        }
+        return self.model_copy(update=changes | {"datasets": {}, "selection": {}})
+
+    @property
+    def parts(self) -> dict[str | None, Config]:
+        """By its name under `datasets`, the config of each data set's own study. Without that key, this is the one."""
+        if self.datasets:
+            return {name: self._part(name) for name in self.datasets}
+        return {None: self} if self.restrictions else {}
 
     @property
     def analyses(self) -> list[tuple[Analysis, list[int]]]:
@@ -175,17 +234,24 @@ class Config(Section):
 
     @property
     def data_summary_files(self) -> list[Path]:
-        files = outputs.OF_RECORDINGS if isinstance(self.data, Recordings) else []
-        return [self.results / file for file in [outputs.DATA_SUMMARY, *files]]
+        files = [self.results / outputs.DATA_SUMMARY]
+        for part in self.parts.values():
+            if isinstance(part.data, Recordings):
+                files += [part.results / file for file in outputs.OF_RECORDINGS]
+        return files
 
     def result_files(self, folder: Path) -> list[Path]:
         files = [outputs.REPORT, outputs.METHODS_PARAGRAPH, outputs.REFERENCES]
-        if self.restrictions:
+        if self.datasets:
+            files += outputs.OF_DATASETS
+            for name in self.datasets:
+                files += self._part(name).result_files(Path(DATASETS, name))
+        elif self.restrictions:
             files += [*outputs.OF_METHODS, *map(outputs.table_file, self._over_time)]
             files += outputs.figure_files([*self.figures, *self._over_time])
-        for analysis, _ in self.analyses:
-            files.append(outputs.table_file(analysis.name))
-            files += outputs.figure_files([analysis.name] if analysis.has_figure else [])
+            for analysis, _ in self.analyses:
+                files.append(outputs.table_file(analysis.name))
+                files += outputs.figure_files([analysis.name] if analysis.has_figure else [])
         if self.selection:
             files += outputs.OF_SELECTION
         return [folder / file for file in files]

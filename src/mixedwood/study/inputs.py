@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +14,12 @@ from mixedwood.data.copies import find_originals
 from mixedwood.data.segments import Segments
 from mixedwood.errors import InputError, listing, naming
 from mixedwood.features.jobs import extraction_settings, read_recordings, recording_jobs
+from mixedwood.io.recordings.moabb_copies import MoabbCopy
 from mixedwood.io.settings import Recordings, Table
 from mixedwood.io.sidecar import sidecar_of, with_sidecar
 from mixedwood.io.tables.counters import refuse_positions
 from mixedwood.simulate import simulate_cohort, simulate_selection
-from mixedwood.study.cells import STUDY_DATA, selection_dataset
+from mixedwood.study.cells import segments_of_dataset, segments_of_selection
 from mixedwood.study.config import Config, Selection
 
 # pyarrow is slow to import, so the modules that use it are imported where needed.
@@ -26,41 +29,80 @@ class Inputs(NamedTuple):
     """A study's data as it was at one moment: tables by their content, and recordings by their checksums."""
 
     files: list[Path]  # all that is read
-    recording_jobs: dict[str, dict]
-    datasets: dict[str, Segments]  # by name
+    recording_jobs: dict[str, dict[str, dict]]  # by the name of their segments, and then by output
+    segments: dict[str, Segments]  # by name
+
+    @property
+    def all_recording_jobs(self) -> dict[str, dict]:
+        return {output: job for jobs in self.recording_jobs.values() for output, job in jobs.items()}
+
+
+def naming_dataset(name: str | None) -> AbstractContextManager:
+    return nullcontext() if name is None else naming(f"datasets.{name}")
+
+
+def moabb_copies(config: Config) -> list[MoabbCopy]:
+    sources = [part.data for part in config.parts.values()]
+    return [MoabbCopy(data, config.results) for data in sources if isinstance(data, Recordings) and data.moabb]
+
+
+def _jobs_of(part: Config, data: Recordings, results: Path) -> dict[str, dict]:
+    if part.follows_time and data.bids:
+        from mixedwood.io.recordings.bids import check_sessions_have_an_order
+
+        check_sessions_have_an_order(data)
+    return recording_jobs(data, results, with_epochs=any(one.reads_epochs for one in part.restrictions.values()))
 
 
 def gather_inputs(config: Config, config_files: Sequence[Path] = ()) -> Inputs:
-    """Read the tables. Recordings take long, and are left to `all_datasets`, so that jobs can read them first."""
-    files, jobs, datasets = list(config_files), {}, {}
-    if isinstance(config.data, Recordings):
-        if config.follows_time and config.data.bids:
-            from mixedwood.io.recordings.bids import check_sessions_have_an_order
-
-            check_sessions_have_an_order(config.data)
-        with_epochs = any(method.reads_epochs for method in config.restrictions.values())
-        jobs = recording_jobs(config.data, config.results, with_epochs)
-        files += [config.data.source, *(Path(file) for job in jobs.values() for file in job["files"])]
-    elif isinstance(config.data, Table):
-        datasets[STUDY_DATA] = _read_table(config.data, config.named_classes)
-        files += [config.data.table, sidecar_of(config.data.table)]
-    elif config.restrictions:
-        datasets[STUDY_DATA] = simulate_cohort()
+    """Read the tables. Recordings take long, and are left to `all_segments`, so that jobs can read them first."""
+    files, jobs, segments = list(config_files), {}, {}
+    for dataset, part in config.parts.items():
+        name, data = segments_of_dataset(dataset), part.data
+        with naming_dataset(dataset):
+            if isinstance(data, Recordings):
+                jobs[name] = _jobs_of(part, data, config.results)
+                files += [data.source, *(Path(file) for job in jobs[name].values() for file in job["files"])]
+            elif isinstance(data, Table):
+                segments[name] = _read_table(data, part.named_classes)
+                files += [data.table, sidecar_of(data.table)]
+            else:
+                segments[name] = simulate_cohort()
     for method in config.restrictions.values():
         files += method.input_files()
     for name, selection in config.selection.items():
-        datasets[selection_dataset(name)] = read_selection_data(name, selection)
+        segments[segments_of_selection(name)] = read_selection_data(name, selection)
         if selection.table:
             files.append(selection.table)
-    return Inputs(files, jobs, datasets)
+    return Inputs(files, jobs, segments)
 
 
-def all_datasets(config: Config, inputs: Inputs) -> dict[str, Segments]:
-    if STUDY_DATA in inputs.datasets or not inputs.recording_jobs:
-        return inputs.datasets
-    segments = read_recordings(inputs.recording_jobs, config.named_classes)
-    extraction = json.dumps(extraction_settings(inputs.recording_jobs))
-    return {STUDY_DATA: replace(segments, extraction=extraction), **inputs.datasets}
+def all_segments(config: Config, inputs: Inputs) -> dict[str, Segments]:
+    segments = dict(inputs.segments)
+    for dataset, part in config.parts.items():
+        if (name := segments_of_dataset(dataset)) not in segments:
+            jobs = inputs.recording_jobs[name]
+            with naming_dataset(dataset):
+                read = read_recordings(jobs, part.named_classes)
+            segments[name] = replace(read, extraction=json.dumps(extraction_settings(jobs)))
+    return segments
+
+
+def same_people(config: Config, inputs: Inputs) -> list[list[str]]:
+    """The data sets in groups. Two are of the same people if they share a source or a file, and a subject's name."""
+    groups: list[tuple[list[str], set[tuple[object, str]]]] = []
+    for dataset, part in config.datasets.items():
+        name = segments_of_dataset(dataset)
+        segments, jobs = inputs.segments[name], inputs.recording_jobs.get(name, {}).values()
+        marks = {*product([part.data.source.resolve(), segments.digest], set(segments.subjects.tolist()))}
+        marks |= {(job["files"].get(job["recording"]["file"]), job["recording"]["subject"]) for job in jobs}
+        marks = {mark for mark in marks if mark[0]}  # a recording that is a folder has no checksum of its own
+        names = [dataset]
+        for group in [group for group in groups if group[1] & marks]:
+            groups.remove(group)
+            names, marks = group[0] + names, group[1] | marks
+        groups.append((names, marks))
+    return [names for names, _ in groups]
 
 
 def _read_table(data: Table, named_classes: set[str]) -> Segments:

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from mixedwood.io.sidecar import sidecar_of
 
-METHOD_TABLES = ["subjects", "summary", "comparisons", "overfit", "trends", "pairs", "chance"]
+METHOD_TABLES = ["subjects", "summary", "comparisons", "overfit", "trends", "pairs", "chance", "moabb"]
 SELECTION_TABLES = ["selection", "selected_features"]
 SUBJECT_FIGURES = ["paired_subjects", "donor_maps"]
 SELECTION_FIGURES = ["selection_sizes", "selection_rounds"]
 OVERFIT_FIGURES = {"optimism": "Optimism (points)", "brier": "Brier score", "alpha": "Mean α"}
 SPECTRA_FIGURE = "spectra"
 OVER_TIME = "over_time"  # a table and a figure
-OWN_FIGURES = {SPECTRA_FIGURE, *SUBJECT_FIGURES, *SELECTION_FIGURES, *OVERFIT_FIGURES}
+META_ANALYSIS, FOREST_PLOT = "meta_analysis", "forest_plot"
+OWN_FIGURES = {FOREST_PLOT, SPECTRA_FIGURE, *SUBJECT_FIGURES, *SELECTION_FIGURES, *OVERFIT_FIGURES}
 FIGURE_FORMATS = ["png", "pdf"]
 
 DATA_SUMMARY = Path("tables/data.txt")
@@ -40,4 +41,5 @@ def figure_files(names: Iterable[str]) -> list[Path]:
 OF_RECORDINGS = [SEGMENTS_TABLE, sidecar_of(SEGMENTS_TABLE), *figure_files([SPECTRA_FIGURE])]
 OF_METHODS = [*map(table_file, METHOD_TABLES), MARKDOWN_SUMMARY, LATEX_SUMMARY]
 OF_METHODS += figure_files([*OVERFIT_FIGURES, *SUBJECT_FIGURES])
+OF_DATASETS = [*map(table_file, [META_ANALYSIS, *METHOD_TABLES]), *figure_files([FOREST_PLOT])]
 OF_SELECTION = [*map(table_file, SELECTION_TABLES), *figure_files(SELECTION_FIGURES)]

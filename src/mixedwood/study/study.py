@@ -1,12 +1,11 @@
 """A config joined with its data: the cells to run, and the recipe that each is made from."""
 
 import json
-from collections.abc import Collection
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import product
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -27,21 +26,31 @@ from mixedwood.selection.options import VERSION as SELECTION_VERSION
 from mixedwood.selection.options import selection_effort
 from mixedwood.strategies.base.method import Method
 from mixedwood.study.cells import (
-    STUDY_DATA,
     AnalysisCell,
     Cell,
     MethodCell,
     SelectionCell,
     cell_key,
     read_cell,
-    selection_dataset,
+    segments_of_dataset,
+    segments_of_selection,
 )
 from mixedwood.study.config import Config
-from mixedwood.study.inputs import Inputs, all_datasets, gather_inputs
+from mixedwood.study.inputs import Inputs, all_segments, gather_inputs, naming_dataset
 from mixedwood.study.jobs.snapshot import Snapshot, load_segments, save_segments
 from mixedwood.study.output_files import PARTIAL
 
 MAX_CELLS = 200_000
+
+
+def _check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"The grid has {cells:,} cells; the limit is {MAX_CELLS:,}.")
+
+
+def choose_baseline(methods: Mapping[str, Method], wanted: str | None) -> str:
+    """The restriction that the others are tested against: the config's, the individual forests, or the first."""
+    return wanted if wanted and wanted in methods else max(methods, key=lambda name: methods[name].is_baseline)
 
 
 class Study:
@@ -53,19 +62,27 @@ class Study:
     recipes : dict
         By `cell.recipe`, all that a cell's numbers depend on but for its forest size and seed.
     problems : dict
-        Each problem's classes. It is empty in a study of feature selection alone.
+        Each problem's classes. It is empty in a study of feature selection alone, or of several data sets.
     designs : dict
         By problem, what is held out and by what it is judged.
     methods : dict
         By problem, the restrictions that can be run under its splitter. `notes` tells of any others.
     analyses : dict
         By name and problem.
+    parts : dict
+        In a study of several data sets, each one's own study. The whole has the cells and recipes of them all.
+    dataset : str or None
+        Its name, if it is such a part.
+    left_out : dict
+        By restriction, why it cannot run on this part's data.
     """
 
-    def __init__(self, config: Config, inputs: Inputs | None = None) -> None:
-        self.config, self.results = config, config.results
-        self.inputs = inputs or gather_inputs(config)
-        self.datasets = all_datasets(config, self.inputs)
+    def __init__(self, config: Config, inputs: Inputs | None = None, dataset: str | None = None) -> None:
+        self.config, self.results, self.dataset = config, config.results, dataset
+        inputs = inputs or gather_inputs(config)
+        self.inputs = inputs._replace(segments=all_segments(config, inputs)) if dataset is None else inputs
+        self.parts: dict[str, Study] = {}
+        self.left_out: dict[str, str] = {}
         self.recipes: dict[str, dict[str, Any]] = {}
         self.problems: dict[str, list[str]] = {}
         self.designs: dict[str, Design] = {}
@@ -76,42 +93,85 @@ class Study:
         self.forest_sizes = sorted(config.forest_sizes) or [0]  # as for any method that has no trees
         self.analyses: dict[tuple[str, str], Analysis] = {}
         self._efforts: dict[str, Effort] = {}
-        if config.restrictions:
+        if config.datasets:
+            self._add_datasets()
+        elif config.restrictions:
             self._add_restrictions()
         for name in config.selection:
             self._add_selection(name)
-        self._check_outputs()
+        if dataset is None:
+            self._check_names()
+            self._check_outputs()
+
+    def _add_datasets(self) -> None:
+        for name, config in self.config.parts.items():
+            assert name
+            with naming_dataset(name):
+                self.parts[name] = part = Study(config, self.inputs, name)
+            self.cells += part.cells
+            self.recipes |= part.recipes
+            _check_size(len(self.cells))
+        for name in self.config.restrictions:
+            if all(name in part.left_out for part in self.parts.values()):
+                raise InputError(f"{name} can run on none of the data sets. {part.left_out[name]}")
+
+    @contextmanager
+    def _checking(self, restriction: str) -> Iterator[None]:
+        """A method that cannot run is an error, unless there are other data sets on which it may."""
+        try:
+            yield
+        except InputError as error:
+            if self.dataset is None:
+                raise
+            self.left_out.setdefault(restriction, str(error))
+
+    def _keep(self, methods: dict[str, Method]) -> None:
+        """Go on with those of these that have passed every check so far."""
+        kept = {name: method for name, method in methods.items() if name not in self.left_out}
+        if not kept:
+            raise InputError(f"No method can run on it. {' '.join(dict.fromkeys(self.left_out.values()))}")
+        self.config = self.config.model_copy(update={"restrictions": kept})
 
     def _add_recipe(self, cell: Cell, **settings: Any) -> None:
-        segments = self.datasets[cell.dataset]
+        segments = self.inputs.segments[cell.segments_name]
         recipe = {"data": segments.digest, "simulated": segments.simulated, **settings}
         self.recipes[cell.recipe] = json.loads(json.dumps(recipe))  # as it will read back from a cell
 
-    def _methods_on_the_data(self) -> dict[str, Method]:
-        methods = {}
+    def _fit_methods_to_the_data(self) -> None:
+        methods, subjects = {}, np.unique(self.segments.subjects).tolist()
         for name, method in self.config.restrictions.items():
-            with naming(f"restrictions.{name}"):
-                method.views_read(self.segments.views)
-                methods[name] = method.on(self.segments.views)
-        return methods
+            with self._checking(name):
+                with naming(f"restrictions.{name}"):
+                    method.views_read(self.segments.views)
+                    methods[name] = method.on(self.segments.views)
+                methods[name].check(subjects, f"restrictions.{name}")
+        self._keep(methods)
 
     def _add_restrictions(self) -> None:
-        self.segments = self.datasets[STUDY_DATA]
-        config = self.config = self.config.model_copy(update={"restrictions": self._methods_on_the_data()})
+        self.segments = self.inputs.segments[segments_of_dataset(self.dataset)]
+        self._fit_methods_to_the_data()
+        config = self.config
         self.problems = config.problems or {"all": self.segments.classes}
-        axes: list[list] = [list(self.problems), self.forest_sizes, config.seeds, list(config.restrictions)]
         analysis_seeds = sum(len(seeds) for _, seeds in config.analyses)
-        count = prod(map(len, axes)) + analysis_seeds * len(self.problems) * len(config.restrictions)
-        if count > MAX_CELLS:
-            raise InputError(f"The grid has {count:,} cells; the limit is {MAX_CELLS:,}.")
-        self._check_restrictions()
+        cells_a_method = len(self.forest_sizes) * len(config.seeds) + analysis_seeds
+        _check_size(len(self.problems) * len(config.restrictions) * cells_a_method)
+        self._check_problems()
         for problem in self.problems:
             self._design(problem)
-        places = (MethodCell(*place) for place in product(*axes))
+        self._keep(config.restrictions)
+        for problem, methods in self.methods.items():
+            self.methods[problem] = {name: method for name, method in methods.items() if name not in self.left_out}
+            if not self.methods[problem]:
+                raise InputError(f"No method can run on the problem {problem!r}.")
+        self._add_notes()
+
+        names = list(self.config.restrictions)
+        axes: list[list] = [list(self.problems), self.forest_sizes, config.seeds, names]
+        places = (MethodCell(*place, dataset=self.dataset) for place in product(*axes))
         self.grid = [place for place in places if place.restriction in self.methods[place.problem]]
         self.cells += dict.fromkeys(map(self.cell_for, self.grid))
-        for problem, name in product(self.problems, config.restrictions):
-            self._add_method_recipe(MethodCell(problem, 0, 0, name))
+        for problem, name in product(self.problems, names):
+            self._add_method_recipe(MethodCell(problem, 0, 0, name, dataset=self.dataset))
         for analysis, seeds in config.analyses:
             self._add_analysis(analysis, seeds)
 
@@ -121,18 +181,30 @@ class Study:
         with naming(f"problems.{problem}") if len(self.problems) > 1 else nullcontext():
             design = Design.choose(Cohort.of(self.segments, self.problems[problem]), config.hold_out, config.metric)
             methods = {name: method for name, method in restrictions.items() if design.splitter.suits(method)}
-            left_out = [name for name in restrictions if name not in methods]
-            if not methods or config.baseline in left_out:
-                raise InputError(design.why_unsuited(left_out))
+            unsuited = [name for name in restrictions if name not in methods]
+            if not methods or (config.baseline in unsuited and self.dataset is None):
+                raise InputError(design.why_unsuited(unsuited))
             for name, method in methods.items():
-                with naming(f"restrictions.{name}"):
+                with self._checking(name), naming(f"restrictions.{name}"):
                     method.check_splits(design.cohort, design.splits)
         self.designs[problem], self.methods[problem] = design, methods
-        if (
-            left_out
-            and (note := f"Left out of the errors and comparisons. {design.why_unsuited(left_out)}") not in self.notes
-        ):
-            self.notes.append(note)
+        for analysis, _ in config.analyses:
+            for name, method in self._analysed(analysis, problem).items():
+                with self._checking(name), naming(analysis.name):
+                    replace(analysis, metric=design.metric.name).check(design.cohort, method, design.splitter)
+
+    def _analysed(self, analysis: Analysis, problem: str) -> dict[str, Method]:
+        return self.config.restrictions if analysis.gives_own_cases else self.methods[problem]
+
+    def _add_notes(self) -> None:
+        notes = [f"{name} is left out of this data set. {cause}" for name, cause in self.left_out.items()]
+        for name, method in self.config.restrictions.items():
+            for view in sorted(set(method.dropped_views) & set(self.segments.views.sizes)):
+                notes.append(f"With `select`, {name} sees the kept features alone, and so does without {view}.")
+        for problem, design in self.designs.items():
+            if unsuited := [name for name in self.config.restrictions if name not in self.methods[problem]]:
+                notes.append(f"Left out of the errors and comparisons. {design.why_unsuited(unsuited)}")
+        self.notes = list(dict.fromkeys(notes))
 
     def _add_method_recipe(self, cell: MethodCell | AnalysisCell, **further: Any) -> None:
         method = self.config.restrictions[cell.restriction]
@@ -149,46 +221,39 @@ class Study:
         for problem, design in self.designs.items():
             self.analyses[analysis.name, problem] = analysis = replace(analysis, metric=design.metric.name)
             about = {"name": analysis.name, "version": analysis.version, "settings": asdict(analysis)}
-            methods = self.config.restrictions if analysis.gives_own_cases else self.methods[problem]
-            for name, method in methods.items():
-                with naming(analysis.name):
-                    analysis.check(design.cohort, method, design.splitter)
-                cells = [AnalysisCell(analysis.name, problem, seed, name) for seed in seeds]
+            for name, method in self._analysed(analysis, problem).items():
+                cells = [AnalysisCell(analysis.name, problem, seed, name, dataset=self.dataset) for seed in seeds]
                 self.cells += cells
                 size = analysis.forest_size(self.forest_sizes) if method.uses_trees else 0
                 self._add_method_recipe(cells[0], analysis=about, forest_size=size)
 
     def baseline(self, problem: str) -> str:
-        """The restriction that the others are tested against: the config's, the individual forests, or the first."""
-        methods = self.methods[problem]
-        return self.config.baseline or max(methods, key=lambda name: methods[name].is_baseline)
+        return choose_baseline(self.methods[problem], self.config.baseline)
 
     def cell_for(self, place: MethodCell) -> MethodCell:
         """The cell that gives this place of the grid its numbers. A size or seed that does not matter is 0."""
         method = self.config.restrictions[place.restriction]
         size, seed = place.forest_size if method.uses_trees else 0, place.seed if method.uses_seed else 0
-        return MethodCell(place.problem, size, seed, place.restriction)
+        return MethodCell(place.problem, size, seed, place.restriction, dataset=self.dataset)
 
-    def _check_restrictions(self) -> None:
+    def _check_problems(self) -> None:
         if len(self.segments.classes) < 2:
             raise InputError(f"The data has only the class {self.segments.classes[0]!r}.")
         for name, classes in self.problems.items():
             check_known("class", classes, self.segments.classes, f"problems.{name}")
         refuse_positions(self.segments, "List it under `ignore`.")
-        subjects = np.unique(self.segments.subjects).tolist()
-        for name, method in self.config.restrictions.items():
-            method.check(subjects, f"restrictions.{name}")
-            for view in sorted(set(method.dropped_views) & set(self.segments.views.sizes)):
-                self.notes.append(f"With `select`, {name} sees the kept features alone, and so does without {view}.")
+
+    def _check_names(self) -> None:
+        problems = [problem for part in [self, *self.parts.values()] for problem in part.problems]
         if self.config.baseline:
             check_known("restriction", [self.config.baseline], self.config.restrictions, "baseline")
         for name, figure in self.config.figures.items():
-            check_known("problem", figure.problems, self.problems, f"figures.{name}")
+            check_known("problem", figure.problems, problems, f"figures.{name}")
             check_known("restriction", figure.restrictions, self.config.restrictions, f"figures.{name}")
 
     def _add_selection(self, name: str) -> None:
         selection = self.config.selection[name]
-        self.selections[name] = self.datasets[selection_dataset(name)]
+        self.selections[name] = self.inputs.segments[segments_of_selection(name)]
         boosting = asdict(selection.boosting())
         for protocol in selection.protocols:
             cells = [SelectionCell(name, seed, protocol) for seed in selection.seeds or self.config.seeds]
@@ -224,6 +289,9 @@ class Study:
             return effort_of(method, cohort, splits) + writing_the_cell
 
     def effort(self, cell: Cell) -> Effort:
+        if cell.dataset in self.parts:
+            with naming_dataset(cell.dataset):
+                return self.parts[cell.dataset].effort(cell)
         if cell.recipe not in self._efforts:
             self._efforts[cell.recipe] = self._effort(cell)
         return self._efforts[cell.recipe]
@@ -248,28 +316,29 @@ class Study:
     @property
     def settings(self) -> dict[str, Any]:
         """The config, less the keys that only say who does the work."""
-        return self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask", "pack"})
+        keys = self.config.model_dump(mode="json", exclude_unset=True, exclude={"threads", "dask", "pack"})
+        return {key: value for key, value in keys.items() if value not in ({}, None)}
 
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of all that the tables, figures and report depend on."""
         data = {
             name: [one.digest, one.notes, one.extraction, one.recordings.tolist()]
-            for name, one in self.datasets.items()
+            for name, one in self.inputs.segments.items()
         }
         # As text, since the order of the problems and restrictions is that of the tables' rows.
         return checksum([__version__, json.dumps(self.settings), self.recipes, data])
 
     def save(self, snapshot: Snapshot) -> None:
         """Save what jobs need. The config is there already, since a run saves it before it reads its recordings."""
-        for name, segments in self.datasets.items():
+        for name, segments in self.inputs.segments.items():
             save_segments(segments, snapshot.segments_file(name))
         for name, rule in {cell.recipe: cell.rule for cell in self.cells}.items():
             write_text(snapshot.recipe_file(name), json.dumps({"rule": rule, "recipe": self.recipes[name]}))
         inputs = {
             "files": list(map(str, self.inputs.files)),
             "recording_jobs": self.inputs.recording_jobs,
-            "datasets": list(self.datasets),
+            "segments": list(self.inputs.segments),
         }
         write_text(snapshot.inputs_file, json.dumps(inputs))
 
@@ -277,5 +346,5 @@ class Study:
     def load(cls, snapshot: Snapshot) -> Study:
         config: Config = validate(Config, json.loads(snapshot.config_file.read_bytes()), str(snapshot.config_file))
         saved = json.loads(snapshot.inputs_file.read_bytes())
-        datasets = {name: load_segments(snapshot.segments_file(name)) for name in saved["datasets"]}
-        return cls(config, Inputs(list(map(Path, saved["files"])), saved["recording_jobs"], datasets))
+        segments = {name: load_segments(snapshot.segments_file(name)) for name in saved["segments"]}
+        return cls(config, Inputs(list(map(Path, saved["files"])), saved["recording_jobs"], segments))

@@ -1,7 +1,7 @@
 """Each analysis's table, figure and section of the page, in a module that is named after it."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ Problems = Mapping[str, ProblemResults]
 
 class AnalysisSection(NamedTuple):
     table: pd.DataFrame
-    figure: PanelFigure | None
+    draw: Callable[[], PanelFigure] | None
     question: str  # the heading of its section
     page: dict[str, Any]  # for its template
 

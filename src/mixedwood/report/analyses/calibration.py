@@ -1,5 +1,7 @@
 """The calibration curve: error against a person's labelled cases of each class."""
 
+from functools import partial
+
 import pandas as pd
 
 from mixedwood.evaluation.analysis_tables import calibration_table
@@ -60,5 +62,8 @@ def show(study: Study, results: Results, problems: Problems, notice: str) -> Ana
         for problem, curves in table.groupby("problem", sort=False)
     }
     return AnalysisSection(
-        table, _draw(study, table, references, notice), "How many labels does a person need?", {"verdicts": verdicts}
+        table,
+        partial(_draw, study, table, references, notice),
+        "How many labels does a person need?",
+        {"verdicts": verdicts},
     )

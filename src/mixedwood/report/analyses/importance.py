@@ -93,4 +93,6 @@ def show(study: Study, results: Results, problems: Problems, notice: str) -> Ana
         best = next(name for name in [problems[problem].verdict.method, *ranking.best_first, *cells] if name in cells)
         shown[problem, best] = tables[problem, best]
     table = pd.concat(tables, names=["problem", "restriction", None]).reset_index(["problem", "restriction"])
-    return AnalysisSection(table, _draw(study, shown, notice), "Which channels and bands matter?", {"shown": shown})
+    return AnalysisSection(
+        table, partial(_draw, study, shown, notice), "Which channels and bands matter?", {"shown": shown}
+    )

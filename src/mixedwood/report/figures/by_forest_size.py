@@ -1,5 +1,8 @@
 """A measure against the forest size, as in Figs. 1 and 2 of Klaschka's paper."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pandas as pd
 
 from mixedwood.report.figures.panels import PanelFigure, add_bars, add_legend, line_style, panels, size_axis
@@ -46,16 +49,17 @@ def _draw_by_size(
     return add_legend(figure)
 
 
-def draw_by_forest_size(results: MethodResults) -> dict[str, PanelFigure]:
-    drawn = {}
+def by_forest_size(results: MethodResults) -> dict[str, Callable[[], PanelFigure]]:
+    """By name, what draws each figure."""
+    drawn: dict[str, Callable[[], PanelFigure]] = {}
     scores = _in_percent(
         results.tables["summary"].assign(mean=lambda rows: rows["score"], se=lambda rows: rows["score_se"])
     )
     for name, wanted in results.study.config.figures.items():
-        drawn[name] = _draw_by_size(results, scores, None, wanted)
+        drawn[name] = partial(_draw_by_size, results, scores, None, wanted)
     for name, quantity in OVERFIT_FIGURES.items():
         table = results.totals.mean(name)
-        drawn[name] = _draw_by_size(
-            results, _in_percent(table) if name == "optimism" else table, quantity, config.Figure()
+        drawn[name] = partial(
+            _draw_by_size, results, _in_percent(table) if name == "optimism" else table, quantity, config.Figure()
         )
     return drawn

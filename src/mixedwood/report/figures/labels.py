@@ -51,7 +51,7 @@ def _family_for(letter: str) -> str | None:
 
 def letters_of(study: Study) -> list[str]:
     """The letters of every name that a figure may show."""
-    names = [*study.problems, *study.config.restrictions, *study.selections]
+    names = [*study.problems, *study.config.restrictions, *study.selections, *study.parts]
     if study.config.data:
         segments = study.segments
         names += [study.config.data.source.name, *segments.classes, *set(segments.subjects), *segments.feature_names]

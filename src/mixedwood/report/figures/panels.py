@@ -10,7 +10,6 @@ import re
 import textwrap
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
@@ -21,9 +20,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mixedwood.io.files import atomic
 from mixedwood.report.figures.labels import drawable, families_for, letters_of, room, wrapped
-from mixedwood.study.output_files import FIGURE_FORMATS, figure_file
 from mixedwood.study.study import Study
 
 COLUMN = 3.5  # 89 mm
@@ -222,10 +219,3 @@ def finish(figure: PanelFigure) -> Picture:
     figure.savefig(png, format="png")
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return Picture({"png": png.getvalue(), "pdf": pdf.getvalue()}, whole, figure.panel_boxes, legend, figure.note)
-
-
-def save(picture: Picture, folder: Path, name: str) -> None:
-    """Write its files under this results folder."""
-    for kind in FIGURE_FORMATS:
-        with atomic(folder / figure_file(name, kind)) as stream:
-            stream.write(picture.files[kind])

@@ -1,5 +1,6 @@
 """All the tables of the methods' cells."""
 
+import json
 from collections.abc import Mapping
 from itertools import dropwhile
 from pathlib import Path
@@ -56,12 +57,22 @@ class MethodResults:
             "pairs": pairs,
             "chance": of_all_problems({name: one.chance for name, one in found.items()}),
         }
+        self.tables["moabb"] = self._for_moabb()
         if over_time := {name: one.over_time for name, one in found.items() if one.over_time is not None}:
             self.tables[OVER_TIME] = of_all_problems(over_time)
         with_trees = [name for name, method in study.config.restrictions.items() if method.uses_trees]
         of_forests = summary[summary["restriction"].isin(with_trees)]
         self.size_tables = [table for problem in self.problems for table in size_tables(problem, of_forests)]
         self.paper_tables = self._paper_tables()
+
+    def _for_moabb(self) -> pd.DataFrame:
+        """MOABB knows no problems, so each of several is a data set of its own there."""
+        study = self.study
+        table = of_all_problems({problem.name: problem.assessment.as_moabb_scores() for problem in self.problems})
+        name = study.dataset or (study.config.data.source.stem if study.config.data else "simulated")
+        channels = json.loads(study.segments.extraction).get("channels")
+        datasets = name + " " + table["problem"] if len(study.problems) > 1 else name
+        return table.assign(channels=len(channels) if channels else None, dataset=datasets)
 
     def _paper_tables(self) -> dict[Path, str]:
         tables = [*map(comparison_table, self.problems), *self.size_tables]
@@ -77,8 +88,13 @@ class MethodResults:
         rows = self.tables[table]
         return rows[(rows["problem"] == problem.name) & (rows["forest_size"] == problem.size)]
 
+    def to_save(self, name: str) -> pd.DataFrame:
+        table = with_origin(self.study, self.tables[name])
+        # MOABB's scores are not by the study's metric.
+        return table.drop(columns="metric") if name == "moabb" else table
+
     def write(self, folder: Path) -> None:
-        for name, table in self.tables.items():
-            write_csv(folder / table_file(name), with_origin(self.study, table), self.notice)
+        for name in self.tables:
+            write_csv(folder / table_file(name), self.to_save(name), self.notice)
         for file, text in self.paper_tables.items():
             write_text(folder / file, text)

@@ -122,10 +122,13 @@ def data_sets(study: Study) -> list[DataSet]:
         design = [*for_all_problems(study, how_held_out), *for_all_problems(study, how_judged)]
         design += [*(_order_of_blocks(study) if study.config.follows_time else ()), *who_adapted(study)]
         notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
-        described.append(_describe("Segments", study.segments, *design, *notes, *study.notes))
+        title = f"Data set {study.dataset}" if study.dataset else "Segments"
+        credit = [f"From {study.segments.credit}."] if study.segments.credit else []
+        described.append(_describe(title, study.segments, *credit, *design, *notes, *study.notes))
     return described + [_describe(f"Selection {name}", segments) for name, segments in study.selections.items()]
 
 
 def describe_data(study: Study) -> str:
-    sections = [[one.title, one.features, "", one.counts.to_string(), "", *one.notes] for one in data_sets(study)]
+    described = [one for part in [*study.parts.values(), study] for one in data_sets(part)]
+    sections = [[one.title, one.features, "", one.counts.to_string(), "", *one.notes] for one in described]
     return "\n\n".join("\n".join(lines).strip() for lines in sections) + "\n"

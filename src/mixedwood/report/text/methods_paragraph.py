@@ -12,6 +12,7 @@ import numpy as np
 
 from mixedwood import __version__
 from mixedwood.evaluation.chance import FEWEST_SHUFFLES, SHUFFLES
+from mixedwood.evaluation.meta_analysis import LEAST_SPREAD
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
 from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import latex_letters, latex_text
@@ -79,12 +80,16 @@ def _compared(study: Study) -> dict[str, Method]:
     return {name: method for methods in study.methods.values() for name, method in methods.items()}
 
 
-def _methods(study: Study) -> Iterator[Sentence]:
+def _explanations(study: Study) -> Iterator[Sentence]:
     for group in by_explanation(study.config.restrictions):
         names = in_words((f"{name} ({one.settings})" if one.settings else name for name, one in group.items()), 100)
         references = tuple(dict.fromkeys(key for one in group.values() for key in one.references))
         subject = f"The method {names} was" if len(group) == 1 else f"The methods {names} were each"
         yield Sentence(f"{subject} {next(iter(group.values())).explanation}", references)
+
+
+def _methods(study: Study) -> Iterator[Sentence]:
+    yield from _explanations(study)
     if left_out := [
         name for name in study.config.restrictions if any(name not in run for run in study.methods.values())
     ]:
@@ -161,6 +166,8 @@ def _statistics(study: Study) -> Iterator[Sentence]:
 
 def _restrictions(study: Study) -> Iterator[Sentence]:
     yield Sentence(what_was_studied(study))
+    if study.segments.credit:
+        yield Sentence(f"They were from {study.segments.credit}", ("jayaram2018",))
     if isinstance(study.config.data, Recordings):
         yield from _recordings(saved_extraction(json.loads(study.segments.extraction)))
     if len(study.problems) > 1:
@@ -202,9 +209,36 @@ def _selection(study: Study, name: str) -> Iterator[Sentence]:
     )
 
 
+def _across_datasets(study: Study) -> Iterator[Sentence]:
+    described = []
+    for name, part in study.parts.items():
+        subjects = counted(len(np.unique(_subject_of_each_case(part))), "subject")
+        details = [part.segments.credit, "simulated" * part.segments.simulated, subjects]
+        described.append(f"{name} ({'; '.join(filter(None, details))})")
+    yield Sentence(f"The data sets were {in_words(described, 1000)}")
+    yield Sentence("Each was analysed by itself, as its own methods paragraph says, and people lent only within it")
+    yield from _explanations(study)
+    yield Sentence(
+        "A method's effect in a data set was its held-out error less the baseline's, averaged over the problems within "
+        "each person and then over people; data sets of the same people counted as one"
+    )
+    yield Sentence(
+        "Effects were combined by a random-effects meta-analysis with inverse-variance weights, in which people were "
+        f"taken to differ by a standard deviation of at least {100 * LEAST_SPREAD:g} percentage point",
+        ("dersimonian1986",),
+    )
+    yield Sentence(
+        "Its 95% intervals and two-sided tests were Hartung and Knapp's, with their scale factor kept at 1 or more, "
+        "and the p-values were corrected for the number of methods by Holm's procedure",
+        ("knapp2003",),
+    )
+
+
 class MethodsParagraph:
     def __init__(self, study: Study) -> None:
         self.sentences = list(_restrictions(study)) if study.problems else []
+        if study.parts:
+            self.sentences += _across_datasets(study)
         for name in study.selections:
             self.sentences += _selection(study, name)
         self.sentences.append(Sentence(f"The analysis was done with mixedwood {__version__}", ("mixedwood",)))

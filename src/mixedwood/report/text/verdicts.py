@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mixedwood.evaluation.meta_analysis import Effect
 from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.reliance import Reliance
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN, Comparison
@@ -19,7 +20,7 @@ class Verdict(NamedTuple):
     caution: str = ""  # if the result may rest on something other than the brain's part in the task
 
 
-def evidence(test: Comparison) -> str:
+def evidence(test: Comparison | Effect) -> str:
     p = p_value(test.p_value)
     relation = "" if p.startswith("<") else "= "
     return f"{points(test.difference)} points, interval {points_range(test.lower, test.upper)}, p {relation}{p}"

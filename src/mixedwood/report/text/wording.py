@@ -60,6 +60,8 @@ def studied_classes(study: Study) -> list[str]:
 
 
 def study_title(study: Study) -> str:
+    if study.parts:
+        return f"{counted(len(study.config.restrictions), 'method')} on {counted(len(study.parts), 'data set')}"
     if not study.problems:
         return "Feature selection for AdaBoost"
     classes = studied_classes(study)
@@ -87,7 +89,11 @@ def protocol_title(protocol: str) -> str:
 
 
 def source_of(study: Study) -> str:
-    return "Simulated data" if study.config.data is None else f"Data: {study.config.data.source.name}"
+    if study.config.data is None:
+        return "Simulated data"
+    return (
+        f"{'Simulated data' if study.segments.simulated else 'Data'}: {study.dataset or study.config.data.source.name}"
+    )
 
 
 def caption(study: Study) -> str:

@@ -31,8 +31,8 @@ class Snapshot:
         self.rules_file = folder / "rules.json"
         self.costs_file = folder / "costs.json"
 
-    def recording_job_file(self, name: str) -> Path:
-        return self.folder / f"recordings/{name}.json"
+    def recordings_file(self, lot: int | str) -> Path:
+        return self.folder / f"recordings/{lot}.json"
 
     def pack_file(self, number: int | str) -> Path:
         return self.folder / f"packs/{number}.json"
@@ -40,14 +40,16 @@ class Snapshot:
     def recipe_file(self, recipe: str) -> Path:
         return self.folder / f"recipes/{recipe}.json"
 
-    def segments_file(self, dataset: str) -> Path:
-        return self.folder / f"data/{dataset}.pickle"
+    def segments_file(self, name: str) -> Path:
+        return self.folder / f"data/{name}.pickle"
+
+    def others(self) -> list[Path]:
+        """The snapshots that killed runs on the same results folder have left."""
+        return [folder for folder in self.folder.parent.iterdir() if folder.is_dir() and folder != self.folder]
 
     def delete_others(self) -> None:
-        """Delete the snapshots that killed runs on the same results folder have left."""
-        for folder in self.folder.parent.iterdir():
-            if folder.is_dir() and folder != self.folder:
-                shutil.rmtree(folder, ignore_errors=True)
+        for folder in self.others():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def latest_snapshot(results: Path) -> Snapshot | None:

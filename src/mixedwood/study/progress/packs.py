@@ -26,7 +26,7 @@ def _sharing_cells(study: Study, cells: Sequence[Cell]) -> list[list[Cell]]:
     """The cells of one problem and seed, small forests first. Any other cell stands alone."""
     groups: dict[object, list[Cell]] = defaultdict(list)
     for cell in cells:
-        groups[(cell.problem, cell.seed) if isinstance(cell, MethodCell) else cell].append(cell)
+        groups[(cell.dataset, cell.problem, cell.seed) if isinstance(cell, MethodCell) else cell].append(cell)
 
     def order(cell: Cell) -> tuple[int, float]:
         # At one size the dearest goes first, since it finds out most about the forests.

@@ -113,7 +113,7 @@ class Tidying:
                 yield log
 
     def _outdated_recordings(self) -> Iterator[Path]:
-        needed = {Path(output).stem for output in self.study.inputs.recording_jobs}
+        needed = {Path(output).stem for output in self.study.inputs.all_recording_jobs}
         for folder in ("recordings", "logs/recordings"):
             for file in (self.results / folder).glob("*"):
                 if RECORDING_FILE.fullmatch(file.name) and file.stem not in needed and not self.study.reads(file):
