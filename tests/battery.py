@@ -181,9 +181,7 @@ def accepts(design, method):
     return design.splitter.suits(method)
 
 
-def run_study(design, methods, seed, explained=None):
-    """`explained` names the method whose importances are found."""
-    methods = {name: method for name, method in methods.items() if accepts(design, method)}
+def assess(design, methods, seed):
     task = Task(design.cohort, TREES, seed)
     held_out = {
         name: HeldOut.of([cross_validate(_task_for(method, task), method, design.splits)])
@@ -192,7 +190,13 @@ def run_study(design, methods, seed, explained=None):
     baseline = max(methods, key=lambda name: methods[name].is_baseline)
     seeds = {(name, TREES): [seed] for name in methods}
     found = Assessment(design, methods, baseline, seeds, lambda name, _: held_out[name], permutation_table({}, {}, 0))
+    return task, held_out, found
 
+
+def run_study(design, methods, seed, explained=None):
+    """`explained` names the method whose importances are found."""
+    methods = {name: method for name, method in methods.items() if accepts(design, method)}
+    task, held_out, found = assess(design, methods, seed)
     ranking, advice = found.ranking, verdict(found.ranking, found.is_testable)
     people = find_subjects(found, advice.method)
     channels = passing = set()
@@ -202,7 +206,9 @@ def run_study(design, methods, seed, explained=None):
         channels, passing = set(table["channel"][table["matters"]]), set(table["channel"][table["p_value"] < LEVEL])
     # A guess at random errs more than a constant one where classes are unequal. Other metrics have one chance level.
     metric = design.metric if design.metric.balanced else BALANCED_ERROR
-    chance = constant_guess(design.predicted, held_out[baseline].fold, metric, design.splitter.leaves_own_cases).overall
+    chance = constant_guess(
+        design.predicted, held_out[ranking.baseline].fold, metric, design.splitter.leaves_own_cases
+    ).overall
     return Findings(
         off_chance={name: found.scores[name, TREES][metric.name].overall[0] - chance for name in methods},
         is_advised=advice.is_advised,
