@@ -1,9 +1,11 @@
 """Each method, splitter and feature set through the workflow, Python and the command line, and at ten times the size.
 
-A cell gives seconds at the usual size, and then at ten times it. The data is simulated, with seeds of its own.
+A cell gives seconds at the usual size, and then at ten times it. The data is simulated, with seeds of its own. Name
+parts after it to run only those: methods, splitters, pooled or feature_sets.
 """
 
 import os
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -73,6 +75,13 @@ def splitters():
         row(name, *map(cell_of, np.transpose(by_size)))
 
 
+def pooled():
+    heading("`pooled_lda` in `jackknife`: usual / subjects × 10 / cases × 10", "Held out", "Seconds", "Subjects × 10")
+    for hold_out in ("block", "case", "subject"):
+        times = [in_python(table_of(cohort), "pooled_lda", hold_out) for cohort in COHORTS]
+        row(hold_out, cell_of(times), f"{times[1] / times[0]:.1f}×")
+
+
 def write_recordings(minutes):
     """Noise from three people, with a cue every five seconds."""
     rng, lines = np.random.default_rng(22), ["file,subject"]
@@ -108,5 +117,6 @@ if __name__ == "__main__":
         os.chdir(folder)
         command(".", "mixedwood", "init", ".")
         run_cells(config_of(gaussian(0, 3, 12), ["ensemble"], 1))  # compiles
-        for part in (methods, splitters, feature_sets):
-            part()
+        for part in (methods, splitters, pooled, feature_sets):
+            if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                part()

@@ -73,7 +73,7 @@ CHECKSUMS = {
     ("hierarchical", 2): "feb29950ae49908c",
     ("lda", 2): "a78fbefd7124c9fa",
     ("logistic", 2): "8ab607fc2ea08f9e",
-    ("pooled_lda", 2): "1ee7d9274a705650",
+    ("pooled_lda", 3): "1ee7d9274a705650",
     ("svm", 2): "6fae6e4228fc9522",
     ("tangent", 2): "afe293566b2bc236",
     ("custom on everyone", 2): "a8935689da5a698c",
