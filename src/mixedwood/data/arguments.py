@@ -16,6 +16,9 @@ from mixedwood.data.views import Layout, Views, columns_of_vectors, map_eigenval
 
 # How features must lie in memory, in the words of scikit-learn's `check_array`.
 LAYOUT: dict[str, Any] = {"dtype": np.float64, "order": "C", "force_writeable": True}
+# Rows to predict may stay as they lie, since a copy would double their memory. They are converted batch by batch.
+QUERY_LAYOUT: dict[str, Any] = {"dtype": (np.float64, np.float32)}
+FEW_VALUES = 1_000_000
 ONE_SUBJECT = ""
 
 
@@ -67,10 +70,22 @@ def read_training(estimator: Any, X: Any, y: Any) -> tuple[np.ndarray, np.ndarra
     return X, labels
 
 
+def _is_ready(estimator: Any, X: Any) -> bool:
+    """Whether scikit-learn's checks would pass X as it is. They take longer than a forest does to predict a row."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype in QUERY_LAYOUT["dtype"]
+        and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
+        and not hasattr(estimator, "feature_names_in_")
+        and 0 < X.size <= FEW_VALUES
+        and bool(np.isfinite(X).all())
+    )
+
+
 def read_queries(estimator: Any, X: Any) -> np.ndarray:
     """The features to predict from, (cases, features), checked against those that the estimator was fitted on."""
     check_is_fitted(estimator)
-    return validate_data(estimator, X, reset=False, **LAYOUT)
+    return X if _is_ready(estimator, X) else validate_data(estimator, X, reset=False, **QUERY_LAYOUT)
 
 
 def as_forest_size(n_estimators: int) -> int:

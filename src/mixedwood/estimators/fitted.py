@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
+from mixedwood.data.groups import group_rows
 from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.splits import Split
 from mixedwood.data.views import Epochs, Layout, Views
 from mixedwood.errors import InputError, listing
 from mixedwood.forest.forests import Forests
 from mixedwood.forest.task import Task
-from mixedwood.parallel.workers import Workers
+from mixedwood.forest.voting import as_features, row_batches
+from mixedwood.parallel.workers import Workers, serial
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Arrival, Drift, Method, Model
 
@@ -95,6 +97,12 @@ class FittedMethod:
     def unknown_subjects(self, subjects: np.ndarray) -> list[str]:
         return [name for name in np.unique(subjects).tolist() if name not in self.models]
 
+    def _batch_votes(self, cases: Views, model: Model, arrival: Arrival) -> np.ndarray:
+        """The votes on those rows of `cases` that are the places of the `arrival`."""
+        batch = cases.take(arrival.places)
+        batch = replace(batch, features=as_features(batch.features))
+        return self.method.votes_of(model, self.method.follow(model, batch, arrival), serial)
+
     def votes(
         self,
         features: np.ndarray,
@@ -109,15 +117,21 @@ class FittedMethod:
         A method that adapts takes the rows to be in time order. It goes on from any `drifts`, and keeps them current.
         """
         blocks = np.full(len(features), "") if blocks is None else blocks
-        # Whole numbers of votes stay below 2**53, so these floats are exact.
-        votes = np.empty((len(features), len(self.classes)))
-        cases = Views(features, self.layout, epochs)
-        for name in np.unique(subjects).tolist():
+        cases, jobs = Views(features, self.layout, epochs), []
+        for rows in group_rows(subjects):
+            name = str(subjects[rows[0]])
             model = self.models.get(name, self.newcomer)
             if model is None:
                 unknown = listing(self.unknown_subjects(subjects))
                 raise InputError(f"The model does not know the subject {unknown}. It has {listing(self.models)}.")
-            rows = np.flatnonzero(subjects == name)
-            arrival = Arrival(blocks[rows], rows, {} if drifts is None else drifts.setdefault(name, {}))
-            votes[rows] = self.method.votes_of(model, self.method.follow(model, cases.take(rows), arrival), workers)
+            own_drifts = {} if drifts is None else drifts.setdefault(name, {})
+            for batch in row_batches(len(rows), sum(cases.sizes.values())):
+                jobs.append((model, Arrival(blocks[rows[batch]], rows[batch], own_drifts)))
+        # Drift is followed from one batch to the next, and a user's own classifier may not be safe in threads.
+        if len(jobs) == 1 or self.method.adapts or any(model.estimator is not None for model, _ in jobs):
+            workers = serial
+        # Whole numbers of votes stay below 2**53, so these floats are exact.
+        votes = np.empty((len(features), len(self.classes)))
+        for (_, arrival), batch_votes in zip(jobs, workers(self._batch_votes, cases, jobs), strict=True):
+            votes[arrival.places] = batch_votes
         return votes

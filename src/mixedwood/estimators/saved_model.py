@@ -1,6 +1,7 @@
 """A model file, opened to predict and to calibrate. The commands of those names use this too."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from mixedwood.data.views import Views
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.estimators.fitted import Drifts, FittedMethod
 from mixedwood.estimators.model_file import About, read_model, save_model
-from mixedwood.forest.voting import winners_of_new_rows
+from mixedwood.forest.voting import as_features, winners_of_new_rows
 from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction
 from mixedwood.parallel.workers import serial
@@ -114,7 +115,7 @@ class SavedModel:
     def _cases(self, X: Any, sampling_rate: float | None) -> Views:
         from sklearn.utils import check_array
 
-        from mixedwood.data.arguments import LAYOUT
+        from mixedwood.data.arguments import QUERY_LAYOUT
         from mixedwood.estimators.cases import new_cases
 
         data = self._settings if self.about.extraction else None
@@ -125,7 +126,7 @@ class SavedModel:
         elif isinstance(table, pd.DataFrame):
             check_known("column", names, table.columns, "X")
             table = table[names]
-        features = check_array(table, **LAYOUT)
+        features = check_array(table, **QUERY_LAYOUT)
         if features.shape[1] != len(names):
             raise InputError(f"X has {features.shape[1]} features, and the model takes {len(names)}.")
         return Views(features, epochs=cases.epochs)
@@ -209,6 +210,7 @@ class SavedModel:
         from mixedwood.data.arguments import as_names
 
         cases = self._cases(X, sampling_rate)
+        cases = replace(cases, features=as_features(cases.features))
         labels = as_names(y, "y", len(cases.features))[0]
         self.add_cases(
             str(subject), cases, labels, as_names("" if blocks is None else blocks, "blocks", len(labels))[0]
