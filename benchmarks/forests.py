@@ -1,7 +1,11 @@
-"""`ForestClassifier` beside its peers: fit, then predict other cases, on one core. Peers not installed are left out."""
+"""`ForestClassifier` beside its peers: fit, then predict other cases, on one core. Peers not installed are left out.
+
+Words after it pick the rows whose names hold them, such as "× 5,000".
+"""
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from functools import partial
@@ -78,6 +82,8 @@ def in_r(package, train, test, trees):
 def main():
     heading("µs a tree (accuracy)", "Cases × features", "Trees", *PYTHON, *R, "Lead over the fastest peer")
     for name, (data, trees) in WORK.items():
+        if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
+            continue
         results = [in_python(make, *data, trees) for make in PYTHON.values()] + [in_r(one, *data, trees) for one in R]
         cells = [f"{figure(1e6 * one[0] / trees)} ({one[1]:.3f})" if one else "not installed" for one in results]
         row(name, trees, *cells, f"{min(one[0] for one in results[1:] if one) / results[0][0]:.1f}×")

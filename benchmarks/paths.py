@@ -1,25 +1,34 @@
-"""Everything else that a user waits for, on one core. The inputs are simulated."""
+"""Everything else that a user waits for, on one core. The inputs are simulated.
+
+Name parts after it to run only those: commands, readers, spectra, estimators or memory.
+"""
 
 import os
+import pickle
+import re
+import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import edfio
 import numpy as np
 import pandas as pd
-from cohorts import paper_shaped
+from cohorts import gaussian, paper_shaped
 from jobs import table_of
 from sklearn.ensemble import RandomForestClassifier
 from timing import command, cores, figure, heading, row, seconds
 
-from mixedwood import ForestClassifier, MixedForestClassifier
+from mixedwood import EnsembleClassifier, ForestClassifier, MixedForestClassifier, load_model
+from mixedwood.cli.predicting import predict
 from mixedwood.features.extraction import extract
 from mixedwood.io.recordings.manifest import Part, Recording
 from mixedwood.io.settings import Recordings, Table
 from mixedwood.io.tables.reading import read_table
 
 GRID = "forest_sizes: [500]\nseeds: 1\nrestrictions: {blend: {strategy: blend}}\n"
+ROWS, FEATURES = 20_000, 2080  # as the covariances of 64 channels have
 
 
 def report(name, ours, peer="", theirs=None):
@@ -86,9 +95,64 @@ def estimators():
             report(f"Its `predict`, {name}", seconds(partial(model.predict, rows, subjects[0]), 20, 2))
 
 
+def wide_rows(as_frame):
+    rows = np.random.default_rng(0).normal(size=(ROWS, FEATURES))
+    return pd.DataFrame(rows, copy=False).add_prefix("f") if as_frame else rows
+
+
+def peak_megabytes():
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 // 10**6
+
+
+def peak_of_predict(file, as_frame, *subject):
+    model = load_model(file) if file.endswith(".npz") else pickle.loads(Path(file).read_bytes())
+    rows = wide_rows(as_frame)
+    model.predict(rows[:2], *subject)  # This loads the compiled code.
+    before = peak_megabytes()
+    return figure(seconds(lambda: model.predict(rows, *subject), 1)), before, peak_megabytes()
+
+
+def peak_of_command(table):
+    work = partial(predict, Path("model.npz"), Path(table), Path("out.csv"), "000", {}, {})
+    before = peak_megabytes()
+    return figure(seconds(work, 1)), before, peak_megabytes()
+
+
+def memory():
+    def in_new_process(name, work, *arguments):
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+            row(name, *pool.submit(work, *arguments).result())
+
+    title = f"Predicting {ROWS:,} × {FEATURES:,}, which take {ROWS * FEATURES * 8 // 10**6} MB"
+    heading(title, "Model", "Seconds", "MB before", "MB at the peak")
+    cohort = gaussian(0, subjects=4, features=FEATURES)
+    X, y, subjects = cohort.features, cohort.labels, np.array(cohort.subjects)[cohort.subject_of_case]
+    ensemble = EnsembleClassifier(500).fit(pd.DataFrame(X).add_prefix("f"), y, subjects)
+    ensemble.save("model.npz")
+    for name, model, *arguments in [
+        ("`ForestClassifier`", ForestClassifier(500).fit(X, y), False),
+        (
+            "`MixedForestClassifier`, blend",
+            MixedForestClassifier(500, strategy="blend").fit(X, y, subjects),
+            False,
+            "000",
+        ),
+        ("`EnsembleClassifier`, adapting", EnsembleClassifier(500, adapt=True).fit(X, y, subjects), False, "000"),
+        ("`EnsembleClassifier`, a DataFrame", ensemble, True, "000"),
+    ]:
+        Path("model.pickle").write_bytes(pickle.dumps(model))
+        in_new_process(name, peak_of_predict, "model.pickle", *arguments)
+    in_new_process("The same from `load_model`", peak_of_predict, "model.npz", True, "000")
+    wide_rows(as_frame=True).to_parquet("wide.parquet", use_dictionary=False)
+    in_new_process("`mixedwood predict`, parquet", peak_of_command, "wide.parquet")
+
+
 if __name__ == "__main__":
-    heading("Other paths", "Work", "Seconds", "A peer's")
+    parts = (commands, readers, spectra, estimators, memory)
+    parts = [part for part in parts if part.__name__ in sys.argv[1:] or not sys.argv[1:]]
+    if parts != [memory]:
+        heading("Other paths", "Work", "Seconds", "A peer's")
     with tempfile.TemporaryDirectory() as folder, cores(1):
         os.chdir(folder)
-        for part in (commands, readers, spectra, estimators):
+        for part in parts:
             part()

@@ -11,6 +11,7 @@ from mixedwood.kernel.ranking import order_donors, rank_forests
 from mixedwood.kernel.ranks import rank_features
 from mixedwood.kernel.sorting import sort_lanes
 from mixedwood.kernel.voting import cast_ballots, tally
+from mixedwood.kernel.walking import walk_trees
 
 KEY = np.uint64(12345)
 GOLDEN = (5**0.5 - 1) / 2
@@ -78,6 +79,9 @@ def test_ballots_are_the_classes_of_the_leaves_for_any_number_of_queries(count):
     expected = np.arange(5)[:, None, None] == leaf_classes(trees, queries[rows]).T
     assert np.array_equal(ballots[:, :, :70], expected)
     assert not ballots[:, :, 70:].any()
+    votes = np.zeros((5, len(rows)), np.int32)
+    walk_trees(trees, queries[rows], votes)
+    assert np.array_equal(votes, expected.sum(axis=2))
 
 
 def test_a_tree_is_the_same_among_more_cases_than_short_ranks_can_count():

@@ -9,6 +9,7 @@ from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mixedwood.data.batches import VALUES_AT_ONCE, as_features, row_batches
 from mixedwood.data.feature_names import find_layout
 from mixedwood.data.segments import Segments, check_limits
 from mixedwood.data.validation import MAX_TREES
@@ -18,7 +19,6 @@ from mixedwood.data.views import Layout, Views, columns_of_vectors, map_eigenval
 LAYOUT: dict[str, Any] = {"dtype": np.float64, "order": "C", "force_writeable": True}
 # Rows to predict may stay as they lie, since a copy would double their memory. They are converted batch by batch.
 QUERY_LAYOUT: dict[str, Any] = {"dtype": (np.float64, np.float32)}
-FEW_VALUES = 1_000_000
 ONE_SUBJECT = ""
 
 
@@ -42,12 +42,18 @@ def as_table(X: Any) -> tuple[Any, Layout]:
     """X as a table, and its feature sets: the covariances that it is, or those sets that its columns name."""
     if getattr(X, "ndim", 2) != 4:
         return X, find_layout(list(map(str, getattr(X, "columns", ()))))
-    matrices = check_array(X, dtype=np.float64, allow_nd=True)
+    matrices = check_array(X, allow_nd=True, **QUERY_LAYOUT)
     cases, count, rows, columns = matrices.shape
-    if rows != columns or np.abs(matrices - matrices.mT).max() > 1e-6 * np.abs(matrices).max():
-        raise ValueError(f"X has shape {matrices.shape}, so it should hold covariance matrices, which are symmetric.")
-    with np.errstate(all="ignore"):
-        table = to_vectors(map_eigenvalues(matrices, np.log)).reshape(cases, -1)
+    tolerance = 1e-6 * max(float(matrices.max()), -float(matrices.min()))
+    table = np.empty((cases, count * rows * (rows + 1) // 2))
+    for batch in row_batches(cases, matrices[0].size):
+        some = as_features(matrices[batch])
+        if rows != columns or np.abs(some - some.mT).max() > tolerance:
+            raise ValueError(
+                f"X has shape {matrices.shape}, so it should hold covariance matrices, which are symmetric."
+            )
+        with np.errstate(all="ignore"):
+            table[batch] = to_vectors(map_eigenvalues(some, np.log)).reshape(len(some), -1)
     if not (is_sound := np.isfinite(table).all(axis=1)).all():
         raise ValueError(f"A covariance in row {is_sound.argmin()} of X is not positive definite. Shrink it first.")
     return table, {"covariance": columns_of_vectors(count, rows)}
@@ -77,7 +83,7 @@ def _is_ready(estimator: Any, X: Any) -> bool:
         and X.dtype in QUERY_LAYOUT["dtype"]
         and X.shape[1:] == (getattr(estimator, "n_features_in_", None),)
         and not hasattr(estimator, "feature_names_in_")
-        and 0 < X.size <= FEW_VALUES
+        and 0 < X.size <= VALUES_AT_ONCE
         and bool(np.isfinite(X).all())
     )
 

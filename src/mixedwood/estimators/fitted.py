@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mixedwood.data.batches import as_features, row_batches
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.groups import group_rows
 from mixedwood.data.segments import Segments, check_limits
@@ -12,7 +13,6 @@ from mixedwood.data.views import Epochs, Layout, Views
 from mixedwood.errors import InputError, listing
 from mixedwood.forest.forests import Forests
 from mixedwood.forest.task import Task
-from mixedwood.forest.voting import as_features, row_batches
 from mixedwood.parallel.workers import Workers, serial
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.method import Arrival, Drift, Method, Model

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mixedwood.data.batches import as_features
 from mixedwood.data.validation import validate
 from mixedwood.data.views import Views
 from mixedwood.errors import InputError, check_known, listing
 from mixedwood.estimators.fitted import Drifts, FittedMethod
 from mixedwood.estimators.model_file import About, read_model, save_model
-from mixedwood.forest.voting import as_features, winners_of_new_rows
+from mixedwood.forest.voting import winners_of_new_rows
 from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction
 from mixedwood.parallel.workers import serial

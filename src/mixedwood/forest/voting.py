@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.batches import as_features, row_batches
 from mixedwood.data.cohort import Cohort
 from mixedwood.kernel.draws import random_key
 from mixedwood.kernel.growing import Trees
@@ -15,21 +16,9 @@ from mixedwood.kernel.voting import cast_ballots, tally
 from mixedwood.kernel.walking import walk_trees
 from mixedwood.parallel.workers import Workers, serial
 
-ROWS_AT_ONCE, VALUES_AT_ONCE = 4096, 2**20
 # What it costs to rank one value, and to find one node's threshold among the ranks, in steps of a row down a tree.
 STEPS_A_VALUE, STEPS_A_NODE = 5, 4
 Forest = list[Trees]
-
-
-def row_batches(rows: int, width: int) -> list[slice]:
-    """New rows of `width` values are predicted in these batches, so that memory does not grow with their number."""
-    step = max(1, min(ROWS_AT_ONCE, VALUES_AT_ONCE // width))
-    return [slice(first, first + step) for first in range(0, rows, step)]
-
-
-def as_features(rows: np.ndarray) -> np.ndarray:
-    """Some of a caller's rows as methods and kernels read them. They are copied only if they lie otherwise."""
-    return np.require(rows, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def every_tree(ballots: np.ndarray) -> np.ndarray:
