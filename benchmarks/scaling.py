@@ -76,9 +76,9 @@ def splitters():
 
 
 def pooled():
-    heading("`pooled_lda` in `jackknife`: usual / subjects × 10 / cases × 10", "Held out", "Seconds", "Subjects × 10")
+    heading("`pooled_lda` in `jackknife`: usual / subjects × 10", "Held out", "Seconds", "Ratio")
     for hold_out in ("block", "case", "subject"):
-        times = [in_python(table_of(cohort), "pooled_lda", hold_out) for cohort in COHORTS]
+        times = [in_python(table_of(cohort), "pooled_lda", hold_out) for cohort in COHORTS[:2]]
         row(hold_out, cell_of(times), f"{times[1] / times[0]:.1f}×")
 
 
