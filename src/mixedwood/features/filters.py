@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,33 +16,53 @@ DIED_AWAY = 1e-7  # the share of a filter's ringing that single precision no lon
 ROWS_AT_A_TIME = 4  # SciPy transforms a few rows side by side, and more would not stay in the CPU's cache
 
 
+class Filter(NamedTuple):
+    """A digital filter. Importing scipy.signal to design one would take longer than filtering a recording does."""
+
+    zeros: np.ndarray
+    poles: np.ndarray
+    gain: float
+
+    def squared_gain(self, frequencies: np.ndarray) -> np.ndarray:
+        """What running it both ways does to each of these frequencies, which are in radians a sample."""
+        points, response = np.exp(1j * frequencies), np.full(len(frequencies), self.gain, complex)
+        for zero, pole in zip(self.zeros, self.poles, strict=True):
+            response *= (points - zero) / (points - pole)
+        return np.abs(response) ** 2
+
+
 def check_band(key: str, band: list[float], rate: float) -> None:
     if band[1] >= rate / 2:
         raise InputError(f"{key}: at a rate of {rate:g}, a filter's band must end below {rate / 2:g} Hz.")
 
 
-def band_filter(band: list[float], rate: float) -> np.ndarray:
-    """A Butterworth filter, as second-order sections. A band from 0 Hz gives a low-pass."""
-    from scipy.signal import butter
+def band_filter(band: list[float], rate: float) -> Filter:
+    """A Butterworth filter, as SciPy's `butter` designs it. A band from 0 Hz gives a low-pass."""
+    # The bilinear transform turns an analogue filter into a digital one. It warps frequencies by this tangent.
+    low, high = np.tan(np.pi * np.array(band) / rate)
+    poles = -(high - low) * np.exp(1j * np.pi * np.arange(1 - ORDER, ORDER, 2) / (2 * ORDER))
+    zeros = -np.ones(ORDER)
+    if low > 0:  # each pole of the low-pass becomes two, on either side of the band's middle
+        offsets = np.sqrt(poles**2 / 4 - low * high)
+        poles, zeros = np.append(poles / 2 + offsets, poles / 2 - offsets), np.append(zeros, -zeros)
+    return Filter(zeros, (1 + poles) / (1 - poles), (high - low) ** ORDER / np.prod(1 - poles).real)
 
-    if band[0] == 0:
-        return butter(ORDER, band[1], "lowpass", fs=rate, output="sos")
-    return butter(ORDER, band, "bandpass", fs=rate, output="sos")
+
+def notch_filter(hertz: float, rate: float) -> Filter:
+    """A notch of the second order, as SciPy's `iirnotch` designs it."""
+    middle = 2 * np.pi * hertz / rate
+    gain = 1 / (1 + np.tan(middle / NOTCH_QUALITY / 2))
+    return Filter(np.exp([1j * middle, -1j * middle]), np.roots([1, -2 * gain * np.cos(middle), 2 * gain - 1]), gain)
 
 
-def cleaning_filters(data: Extraction) -> list[np.ndarray]:
+def cleaning_filters(data: Extraction) -> list[Filter]:
     filters = [band_filter(data.band_pass, data.rate)] if data.band_pass else []
-    for hertz in data.notch or []:
-        if hertz < data.rate / 2:  # resampling has removed the rest
-            from scipy.signal import iirnotch, tf2sos
-
-            filters.append(tf2sos(*iirnotch(hertz, NOTCH_QUALITY, fs=data.rate)))
-    return filters
+    # Resampling has removed what lies above half the rate.
+    return filters + [notch_filter(hertz, data.rate) for hertz in data.notch or [] if hertz < data.rate / 2]
 
 
-def ringing_samples(sections: np.ndarray) -> int:
-    slowest_pole = max(np.abs(np.roots(section[3:])).max() for section in sections)
-    return math.ceil(math.log(DIED_AWAY) / math.log(slowest_pole))
+def ringing_samples(one: Filter) -> int:
+    return math.ceil(math.log(DIED_AWAY) / math.log(np.abs(one.poles).max()))
 
 
 def _padded(samples: np.ndarray, count: int, length: int) -> np.ndarray:
@@ -67,16 +88,10 @@ def filter_epochs(epochs: np.ndarray, bands: np.ndarray, rate: float) -> Iterato
     # The cosine transform is that of such a mirrored signal, so the filter's squared gain only has to scale it.
     coefficients, frequencies = dct(epochs), np.pi * np.arange(epochs.shape[2]) / epochs.shape[2]
     for band in bands:
-        yield idct(coefficients * _squared_gain(band_filter(list(band), rate), frequencies))
+        yield idct(coefficients * band_filter(list(band), rate).squared_gain(frequencies), overwrite_x=True)
 
 
-def _squared_gain(sections: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    from scipy.signal import sosfreqz
-
-    return np.abs(sosfreqz(sections, frequencies)[1]) ** 2
-
-
-def zero_phase(filters: list[np.ndarray], samples: np.ndarray) -> np.ndarray:
+def zero_phase(filters: list[Filter], samples: np.ndarray) -> np.ndarray:
     """(filters, channels, samples): what each filter makes of (channels, samples) that have no gap.
 
     Running a filter both ways multiplies the spectrum by its squared gain. That gives the numbers of SciPy's
@@ -89,7 +104,7 @@ def zero_phase(filters: list[np.ndarray], samples: np.ndarray) -> np.ndarray:
     padding = max(map(ringing_samples, filters))
     length = next_fast_len(count + 2 * padding, real=True)
     frequencies = 2 * np.pi * np.arange(length // 2 + 1) / length
-    gains = [_squared_gain(sections, frequencies) for sections in filters]
+    gains = [one.squared_gain(frequencies) for one in filters]
     filtered = np.empty((len(filters), channels, count))
     for first in range(0, channels, ROWS_AT_A_TIME):
         rows = slice(first, first + ROWS_AT_A_TIME)

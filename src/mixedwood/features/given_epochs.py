@@ -127,8 +127,8 @@ def _cleaned(epochs: Epochs, data: Extraction) -> np.ndarray:
     if epochs.rate != data.rate:
         samples = _resampled(samples, Fraction(data.rate / epochs.rate).limit_denominator(2048))
     samples = rereferenced(samples.swapaxes(0, 1), data).swapaxes(0, 1)
-    for sections in cleaning_filters(data):
-        samples = zero_phase([sections], samples.reshape(-1, samples.shape[2])).reshape(samples.shape)
+    for one in cleaning_filters(data):
+        samples = zero_phase([one], samples.reshape(-1, samples.shape[2])).reshape(samples.shape)
     first = round((data.window[0] - start) * data.rate) if data.window else 0
     if not 0 <= first <= samples.shape[2] - data.samples:
         needed = "{:g} to {:g} s".format(*data.window) if data.window else f"{data.segment_seconds:g} s"
