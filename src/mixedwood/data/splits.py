@@ -14,6 +14,7 @@ from mixedwood.data.groups import number_as_they_come
 
 NO_CASES = np.empty(0, int)
 MOST_PRIORS = 20  # beyond this many subjects, several share what a pooled method learns from the others
+WHOLE_SUBJECT = ("all",)  # the name of a split that holds one out
 SLACK_SECONDS = 1e-4  # segments that follow each other may seem to overlap by this much, through rounding
 
 
@@ -80,6 +81,10 @@ class Split(NamedTuple):
         """Whether any of the subject's are left to learn from."""
         return len(self.unseen) < cohort.sizes[self.subject]
 
+    def holds_out_subject(self, cohort: Cohort) -> bool:
+        """Whether it asks for a prediction from the other subjects alone."""
+        return self.is_newcomer or (self.name == WHOLE_SUBJECT and not self.has_own_cases(cohort))
+
     def held_out_cases(self, cohort: Cohort) -> np.ndarray:
         """The held-out cases, as positions in the cohort."""
         return cohort.starts[self.subject] + self.held_out
@@ -140,7 +145,7 @@ def deal_cases(cohort: Cohort, subject: int, places: np.ndarray, count: int) -> 
 
 
 def leave_subject_out(cohort: Cohort, subject: int) -> Split:
-    return Split(subject, np.arange(cohort.sizes[subject]), ("all",))
+    return Split(subject, np.arange(cohort.sizes[subject]), WHOLE_SUBJECT)
 
 
 def other_groups(cohort: Cohort, subject: int, groups: int) -> Group:

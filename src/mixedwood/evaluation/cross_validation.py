@@ -12,7 +12,7 @@ from mixedwood.errors import InputError
 from mixedwood.forest.task import Task
 from mixedwood.forest.voting import draw_tie_order, winners_of_cases
 from mixedwood.parallel.costs import Effort
-from mixedwood.strategies.base.method import Choice, Method, Model, Prediction
+from mixedwood.strategies.base.method import Choice, Labelling, Method, Model, Prediction
 
 
 class Outcome(NamedTuple):
@@ -35,17 +35,22 @@ class Outcome(NamedTuple):
 MODELS_AT_ONCE = 64  # a model keeps its trees, so this bounds the memory
 
 
-def _newcomers(cohort: Cohort, splits: Sequence[Split]) -> list[list[int]]:
-    """The positions of the splits of newcomers. Those that withhold the same cases come together."""
+def _for_the_method(method: Method, splits: Sequence[Split]) -> dict[int, Split]:
+    """By position, the splits that its `predict` and `fit` take."""
+    return {at: split for at, split in enumerate(splits) if method.takes_newcomers or not split.is_newcomer}
+
+
+def _newcomers(cohort: Cohort, method: Method, splits: Sequence[Split]) -> list[list[int]]:
+    """The positions of the other splits. Those that withhold the same cases come together."""
     groups: dict[bytes, list[int]] = {}
     for position, split in enumerate(splits):
-        if split.is_newcomer:
+        if split.is_newcomer and not method.takes_newcomers:
             groups.setdefault(split.unseen_cases(cohort).tobytes(), []).append(position)
     return list(groups.values())
 
 
 def _newcomer_models(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[tuple[int, Model]]:
-    for positions in _newcomers(task.cohort, splits):
+    for positions in _newcomers(task.cohort, method, splits):
         unseen = splits[positions[0]].unseen_cases(task.cohort)
         lenders = task.cohort.take(np.delete(np.arange(len(task.cohort.labels)), unseen))
         model = method.fit_newcomer(task.of(lenders))
@@ -54,22 +59,23 @@ def _newcomer_models(task: Task, method: Method, splits: Sequence[Split]) -> Ite
         yield from ((position, model) for position in positions)
 
 
-def _for_the_method(splits: Sequence[Split]) -> dict[int, Split]:
-    return {position: split for position, split in enumerate(splits) if not split.is_newcomer}
-
-
-def predict_splits(task: Task, method: Method, splits: Sequence[Split]) -> list[Prediction]:
-    usual, cohort = _for_the_method(splits), task.cohort
-    predictions = dict(zip(usual, method.predict(task, list(usual.values())), strict=True)) if usual else {}
+def _with_newcomers(task: Task, method: Method, splits: Sequence[Split], usual: list[Prediction]) -> list[Prediction]:
+    """The predictions of all the splits, given those of the splits that the method takes itself."""
+    predictions = dict(zip(_for_the_method(method, splits), usual, strict=True))
     for position, model in _newcomer_models(task, method, splits):
-        cases = method.held_out(model, cohort, splits[position])
+        cases = method.held_out(model, task.cohort, splits[position])
         predictions[position] = method.prediction_of(model, cases, task.workers)
     return [predictions[position] for position in range(len(splits))]
 
 
+def predict_splits(task: Task, method: Method, splits: Sequence[Split]) -> list[Prediction]:
+    usual = list(_for_the_method(method, splits).values())
+    return _with_newcomers(task, method, splits, method.predict(task, usual) if usual else [])
+
+
 def fit_splits(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[tuple[Split, Model]]:
     """Each split with its model, in no set order."""
-    usual = list(_for_the_method(splits).values())
+    usual = list(_for_the_method(method, splits).values())
     for first in range(0, len(usual), MODELS_AT_ONCE):
         some = usual[first : first + MODELS_AT_ONCE]
         # A new task keeps none of the trees of the splits before.
@@ -80,8 +86,8 @@ def fit_splits(task: Task, method: Method, splits: Sequence[Split]) -> Iterator[
 
 def effort_of(method: Method, cohort: Cohort, splits: Sequence[Split]) -> Effort:
     """An estimate for `predict_splits`."""
-    effort = method.effort(cohort, list(_for_the_method(splits).values()))
-    if newcomers := _newcomers(cohort, splits):
+    effort = method.effort(cohort, list(_for_the_method(method, splits).values()))
+    if newcomers := _newcomers(cohort, method, splits):
         # Each is a fit of its own, to a copy of the cohort, and keeps its trees.
         keeping = Effort(bytes=8 * cohort.features.size, bytes_per_tree=8 * len(cohort.labels) * method.uses_trees)
         one_fit = method.effort(cohort, [splits[newcomers[0][0]]]) + keeping
@@ -91,7 +97,18 @@ def effort_of(method: Method, cohort: Cohort, splits: Sequence[Split]) -> Effort
 
 
 def cross_validate(task: Task, method: Method, splits: Sequence[Split]) -> Outcome:
-    predictions = predict_splits(task, method, splits)
+    return _outcome(task, method, splits, predict_splits(task, method, splits))
+
+
+def cross_validate_each(task: Task, method: Method, labellings: Sequence[Labelling]) -> Iterator[Outcome]:
+    """`cross_validate` for each labelling of the task's cases."""
+    usual = [Labelling(cohort, list(_for_the_method(method, splits).values())) for cohort, splits in labellings]
+    for (cohort, splits), predictions in zip(labellings, method.predict_labellings(task, usual), strict=True):
+        relabelled = task.of(cohort)
+        yield _outcome(relabelled, method, splits, _with_newcomers(relabelled, method, splits, predictions))
+
+
+def _outcome(task: Task, method: Method, splits: Sequence[Split], predictions: list[Prediction]) -> Outcome:
     case = np.concatenate([split.held_out_cases(task.cohort) for split in splits])
     fold = np.repeat(np.arange(len(splits)), [len(split.held_out) for split in splits])
     votes = np.concatenate([prediction.votes for prediction in predictions])

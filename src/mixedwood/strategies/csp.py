@@ -7,38 +7,46 @@ import numpy as np
 from annotated_types import Ge, MinLen
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.errors import InputError
 from mixedwood.features.filters import filter_epochs, usable_bands
 from mixedwood.features.sets.covariance import ledoit_wolf
 from mixedwood.strategies.base.arrays import Arrays, part_of, under
 from mixedwood.strategies.base.costs import Work
-from mixedwood.strategies.base.split_by_split import SplitBySplit
+from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline
+from mixedwood.strategies.common.covariance import class_means, spatial_filters
 from mixedwood.strategies.lda import Lda
 
 FILTER_BANK = tuple((float(low), low + 4.0) for low in range(4, 40, 4))
 
 
-def _covariances(epochs: np.ndarray, bands: np.ndarray, rate: float) -> np.ndarray:
-    """(bands, cases, channels, channels)"""
-    return np.array([ledoit_wolf(filtered) for filtered in filter_epochs(epochs, bands, rate)])
+def common_patterns(covariances: np.ndarray, labels: np.ndarray, components: int) -> np.ndarray:
+    """The filters (bands, components, channels) of pyRiemann's CSP, from (cases, bands, channels, channels)."""
+    means = class_means(covariances, labels)
+    if len(means) > 2:  # their covariances can be diagonalised together only approximately
+        from pyriemann.spatialfilters import CSP
+
+        return np.array([CSP(components).fit(band, labels).filters_ for band in covariances.swapaxes(0, 1)])
+    shares, filters = spatial_filters(means[1], means[0] + means[1])
+    most_uneven = np.abs(shares - 0.5).argsort(axis=1)[:, ::-1][:, :components]
+    return filters[np.arange(len(filters))[:, None], most_uneven]
 
 
 def _log_variances(covariances: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """(cases, bands × components), under filters of shape (bands, components, channels)."""
-    variances = (filters[:, None] @ covariances * filters[:, None]).sum(axis=3)
-    return np.log(np.maximum(variances, np.finfo(float).tiny)).swapaxes(0, 1).reshape(covariances.shape[1], -1)
+    """(cases, bands × components)"""
+    variances = np.vecdot(filters @ covariances, filters)
+    return np.log(np.maximum(variances, np.finfo(float).tiny)).reshape(len(covariances), -1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Csp(SplitBySplit):
-    """pyRiemann finds the patterns. One band, such as [[8, 30]], gives plain CSP."""
+class Csp(Pipeline):
+    """One band, such as [[8, 30]], gives plain CSP."""
 
     name = "csp"
     title = "common spatial patterns"
     explanation = (
-        "linear discriminant analysis with a shrunken covariance, on the log variances of the subject's own common "
-        "spatial patterns in each band of a filter bank"
+        "linear discriminant analysis with a shrunken covariance, on the log variances of common spatial patterns in "
+        f"each band of a filter bank, {WHOSE_CASES}"
     )
     references = ("ramoser2000", "ang2008")
     views = ("epochs",)
@@ -51,25 +59,24 @@ class Csp(SplitBySplit):
         if not all(0 <= low < high for low, high in self.bands):
             raise InputError("bands: each should be a lower and then a higher frequency, as in [[8, 30]].")
 
-    def learn(self, cohort: Cohort, split: Split) -> Arrays:
-        from pyriemann.spatialfilters import CSP
+    def settings(self, views: Views) -> Arrays:
+        assert views.epochs
+        return {"bands": usable_bands(self.bands, views.epochs.rate), "rate": np.array(views.epochs.rate)}
 
-        assert cohort.views.epochs
-        cases, rate = split.training_cases(cohort), cohort.views.epochs.rate
-        labels = cohort.labels[cases]
+    def prepare(self, arrays: Arrays, cases: Views) -> np.ndarray:
+        """(cases, bands, channels, channels)"""
+        if "bands" not in arrays:  # an earlier release saved none if it had only one class to learn from
+            return cases.features
+        by_band = filter_epochs(cases.read("epochs"), arrays["bands"], float(arrays["rate"]))
+        return np.stack([ledoit_wolf(filtered) for filtered in by_band], axis=1)
+
+    def train(self, space: Arrays, values: np.ndarray, labels: np.ndarray, cohort: Cohort) -> Arrays:
         if len(np.unique(labels)) < 2:
-            return under("lda", Lda().train_on(np.empty((len(cases), 0)), labels, cohort))
-        bands = usable_bands(self.bands, rate)
-        covariances = _covariances(cohort.view("epochs", cases), bands, rate)
-        components = min(self.components, covariances.shape[-1])
-        filters = np.array([CSP(components).fit(one, labels).filters_ for one in covariances])
-        values = _log_variances(covariances, filters)
-        return {"bands": bands, "rate": np.array(rate), "filters": filters} | under(
-            "lda", Lda().train_on(values, labels, cohort)
-        )
+            return under("lda", Lda().train_on(values, labels, cohort))
+        filters = common_patterns(values, labels, min(self.components, values.shape[-1]))
+        return {"filters": filters} | under("lda", Lda().train_on(_log_variances(values, filters), labels, cohort))
 
-    def apply(self, arrays: Arrays, epochs: np.ndarray) -> np.ndarray:
-        values = np.empty((len(epochs), 0))
+    def classify(self, arrays: Arrays, values: np.ndarray) -> np.ndarray:
         if "filters" in arrays:
-            values = _log_variances(_covariances(epochs, arrays["bands"], float(arrays["rate"])), arrays["filters"])
+            values = _log_variances(values, arrays["filters"])
         return Lda().apply_to_scaled(part_of(arrays, "lda"), values)

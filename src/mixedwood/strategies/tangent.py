@@ -1,31 +1,44 @@
-"""`tangent`: logistic regression on the subject's own covariances, in the tangent space at their mean."""
+"""`tangent`: logistic regression on covariances, in the tangent space at their mean."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.split_by_split import SplitBySplit
-from mixedwood.strategies.common.tangent_space import apply_tangent, learn_tangent
+from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline
+from mixedwood.strategies.common.tangent_space import (
+    learn_tangent_space,
+    regression_votes,
+    to_tangent_space,
+    train_regression,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tangent(SplitBySplit):
-    """The usual pipeline on pyRiemann (Barachant et al., IEEE TBME 59(4), 2012)."""
+class Tangent(Pipeline):
+    """The usual pipeline of pyRiemann (Barachant et al., IEEE TBME 59(4), 2012)."""
 
     name = "tangent"
     title = "tangent space"
-    explanation = "logistic regression on the subject's own covariance matrices, in the tangent space at their mean"
+    explanation = f"logistic regression on covariance matrices in the tangent space at their mean, {WHOSE_CASES}"
     references = ("barachant2012",)
     version = 2
     views = ("covariances",)
     can_adapt = True
 
-    def learn(self, cohort: Cohort, split: Split) -> Arrays:
-        cases = split.training_cases(cohort)
-        return learn_tangent(cohort.view("covariances", cases), cohort.labels[cases], cohort)
+    def prepare(self, arrays: Arrays, cases: Views) -> np.ndarray:
+        return cases.read("covariances")
 
-    def apply(self, arrays: Arrays, covariances: np.ndarray) -> np.ndarray:
-        return apply_tangent(arrays, covariances)
+    def learn_space(self, prepared: np.ndarray) -> tuple[Arrays, np.ndarray]:
+        return learn_tangent_space(prepared)
+
+    def to_space(self, arrays: Arrays, prepared: np.ndarray) -> np.ndarray:
+        return to_tangent_space(arrays, prepared)
+
+    def train(self, space: Arrays, values: np.ndarray, labels: np.ndarray, cohort: Cohort) -> Arrays:
+        return train_regression(values, labels, cohort)
+
+    def classify(self, arrays: Arrays, values: np.ndarray) -> np.ndarray:
+        return regression_votes(arrays, values)

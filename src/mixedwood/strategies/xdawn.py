@@ -7,37 +7,43 @@ import numpy as np
 from annotated_types import Ge
 
 from mixedwood.data.cohort import Cohort
-from mixedwood.data.splits import Split
-from mixedwood.data.views import response_span
+from mixedwood.data.views import Views, response_span
 from mixedwood.errors import InputError
 from mixedwood.features.filters import filter_epochs, usable_bands
 from mixedwood.features.sets.covariance import ledoit_wolf
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.costs import Work
-from mixedwood.strategies.base.split_by_split import SplitBySplit
-from mixedwood.strategies.common.tangent_space import apply_tangent, learn_tangent
+from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline
+from mixedwood.strategies.common.covariance import class_means, spatial_filters
+from mixedwood.strategies.common.tangent_space import (
+    learn_tangent_space,
+    regression_votes,
+    to_tangent_space,
+    train_regression,
+)
 
-
-def _filtered(arrays: Arrays, epochs: np.ndarray) -> np.ndarray:
-    [filtered] = filter_epochs(epochs, arrays["bands"], float(arrays["rate"]))
-    return filtered[:, :, slice(*arrays["span"])]
+CASES_AT_A_TIME = 64  # more would not stay in the CPU's cache
 
 
 def _covariances(arrays: Arrays, filtered: np.ndarray) -> np.ndarray:
     """(cases, 1, rows, rows), of the classes' mean responses stacked on each epoch, both under the spatial filters."""
-    responses = np.broadcast_to(arrays["responses"], (len(filtered), *arrays["responses"].shape))
-    return ledoit_wolf(np.concatenate([responses, arrays["filters"] @ filtered], axis=1))[:, None]
+    covariances = []
+    for first in range(0, len(filtered), CASES_AT_A_TIME):
+        sources = arrays["filters"] @ filtered[first : first + CASES_AT_A_TIME]
+        responses = np.broadcast_to(arrays["responses"], sources.shape)
+        covariances.append(ledoit_wolf(np.concatenate([responses, sources], axis=1)))
+    return np.concatenate(covariances)[:, None]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Xdawn(SplitBySplit):
+class Xdawn(Pipeline):
     """pyRiemann's XdawnCovariances and TangentSpace with a logistic regression, on the second at the marker."""
 
     name = "xdawn"
     title = "xDAWN covariances"
     explanation = (
-        "logistic regression in tangent space, on the covariances of each epoch with the subject's own mean responses, "
-        "under xDAWN's spatial filters"
+        "logistic regression in tangent space, on the covariances of each epoch with the classes' mean responses "
+        f"under xDAWN's spatial filters, {WHOSE_CASES}"
     )
     references = ("rivet2009", "barachant2012")
     views = ("epochs",)
@@ -50,26 +56,36 @@ class Xdawn(SplitBySplit):
         if not 0 <= self.band[0] < self.band[1]:
             raise InputError("band: it should be a lower and then a higher frequency, as in [1, 20].")
 
-    def learn(self, cohort: Cohort, split: Split) -> Arrays:
-        from pyriemann.spatialfilters import Xdawn as SpatialFilters
+    def settings(self, views: Views) -> Arrays:
+        assert views.epochs
+        rate, times = views.epochs.rate, views.epochs.times
+        span = response_span(times[0], len(times), rate)
+        return {"bands": usable_bands([self.band], rate), "rate": np.array(rate), "span": np.array(span)}
 
-        assert cohort.views.epochs
-        cases, epochs = split.training_cases(cohort), cohort.views.epochs
-        labels = cohort.labels[cases]
+    def prepare(self, arrays: Arrays, cases: Views) -> np.ndarray:
+        """(cases, channels, samples)"""
+        if "bands" not in arrays:  # an earlier release saved none if it had only one class to learn from
+            return cases.features
+        [filtered] = filter_epochs(cases.read("epochs"), arrays["bands"], float(arrays["rate"]))
+        return filtered[:, :, slice(*arrays["span"])].copy()
+
+    def learn_space(self, prepared: np.ndarray) -> tuple[Arrays, np.ndarray]:
+        """The covariance of the whole signal, against which the responses have to stand out."""
+        if not len(prepared):
+            return {}, prepared
+        return {"signal": ledoit_wolf(np.hstack(prepared)[None])[0]}, prepared
+
+    def train(self, space: Arrays, values: np.ndarray, labels: np.ndarray, cohort: Cohort) -> Arrays:
         if len(np.unique(labels)) < 2:
-            return learn_tangent(np.empty(0), labels, cohort)
-        span = response_span(epochs.times[0], len(epochs.times), epochs.rate)
-        arrays = {
-            "bands": usable_bands([self.band], epochs.rate),
-            "rate": np.array(epochs.rate),
-            "span": np.array(span),
-        }
-        filtered = _filtered(arrays, cohort.view("epochs", cases))
-        found = SpatialFilters(min(self.components, filtered.shape[1]), estimator="lwf").fit(filtered, labels)
-        arrays |= {"filters": found.filters_, "responses": found.evokeds_}
-        return arrays | learn_tangent(_covariances(arrays, filtered), labels, cohort)
+            return train_regression(values, labels, cohort)
+        responses = class_means(values, labels)
+        filters = spatial_filters(ledoit_wolf(responses), space["signal"])[1][:, ::-1][:, : self.components]
+        filters = filters / np.linalg.norm(filters, axis=2, keepdims=True)
+        arrays = {"filters": np.vstack(filters), "responses": np.vstack(filters @ responses)}
+        tangent_space, vectors = learn_tangent_space(_covariances(arrays, values))
+        return arrays | tangent_space | train_regression(vectors, labels, cohort)
 
-    def apply(self, arrays: Arrays, epochs: np.ndarray) -> np.ndarray:
-        if "filters" not in arrays:
-            return apply_tangent(arrays, epochs)
-        return apply_tangent(arrays, _covariances(arrays, _filtered(arrays, epochs)))
+    def classify(self, arrays: Arrays, values: np.ndarray) -> np.ndarray:
+        if "filters" in arrays:
+            values = to_tangent_space(arrays, _covariances(arrays, values))
+        return regression_votes(arrays, values)

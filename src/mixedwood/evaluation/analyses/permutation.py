@@ -10,14 +10,14 @@ import numpy as np
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import predicted_part
 from mixedwood.evaluation.analyses import Analysis
-from mixedwood.evaluation.cross_validation import cross_validate, effort_of
+from mixedwood.evaluation.cross_validation import cross_validate_each, effort_of
 from mixedwood.evaluation.metrics import METRICS, HeldOut
 from mixedwood.evaluation.shuffles import Shuffler
 from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
 from mixedwood.parallel.costs import Effort
-from mixedwood.strategies.base.method import Method
+from mixedwood.strategies.base.method import Labelling, Method
 
 SHUFFLES_A_CELL = 20
 
@@ -58,10 +58,11 @@ class Permutation(Analysis):
 
     def _shuffled_runs(self, task: Task, method: Method, splitter: Splitter) -> Iterator[tuple[Cohort, HeldOut]]:
         shuffler, rng = Shuffler(task.cohort), generator(task.seed, "shuffles")
-        for _ in range(SHUFFLES_A_CELL):
-            cohort = replace(task.cohort, labels=shuffler.draw(rng))
-            splits = splitter.splits(cohort)  # folds follow the labels, so they too are made anew
-            outcome = cross_validate(Task(cohort, task.forest_size, self.seed, task.workers), method, splits)
+        cohorts = [replace(task.cohort, labels=shuffler.draw(rng)) for _ in range(SHUFFLES_A_CELL)]
+        # Folds follow the labels, so they too are made anew.
+        labellings = [Labelling(cohort, splitter.splits(cohort)) for cohort in cohorts]
+        outcomes = cross_validate_each(Task(task.cohort, task.forest_size, self.seed, task.workers), method, labellings)
+        for (cohort, splits), outcome in zip(labellings, outcomes, strict=True):
             yield predicted_part(cohort, splits), HeldOut.of([outcome])
 
     def run(self, task: Task, method: Method, splitter: Splitter) -> dict[str, Any]:

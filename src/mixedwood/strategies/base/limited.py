@@ -1,6 +1,6 @@
 """A restriction's `features`: its method sees only some of the study's feature sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from mixedwood.errors import InputError, check_known, listing
 from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.method import Method, Model, Prediction, Wrapper
+from mixedwood.strategies.base.method import Labelling, Method, Model, Prediction, Wrapper
 
 
 class Limited(Wrapper):
@@ -25,6 +25,7 @@ class Limited(Wrapper):
         if inner.reads_epochs:
             raise InputError("`features` picks among feature sets, and the method reads epochs. Leave it out.")
         self.sets = sorted(set(names))
+        self.takes_newcomers = inner.takes_newcomers
 
     def _columns(self, views: Views) -> np.ndarray:
         if not views.layout:
@@ -46,6 +47,11 @@ class Limited(Wrapper):
 
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         return self.inner.predict(self._narrow(task), splits)
+
+    def predict_labellings(self, task: Task, labellings: Sequence[Labelling]) -> Iterator[list[Prediction]]:
+        narrow = self._narrow(task)
+        relabelled = [Labelling(replace(narrow.cohort, labels=one.cohort.labels), one.splits) for one in labellings]
+        return self.inner.predict_labellings(narrow, relabelled)
 
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
         return [self._widened(model, task) for model in self.inner.fit(self._narrow(task), splits)]

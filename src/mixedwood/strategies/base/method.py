@@ -1,7 +1,7 @@
 """The interface of every method. The jackknife, `fit`, `plan` and the report know no more of one than this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, cast
@@ -47,6 +47,13 @@ class Prediction(NamedTuple):
     votes: np.ndarray  # (held-out cases, classes), in proportion to the classes' probabilities
     choice: Choice | None = None  # of a method that chooses donors
     by_view: dict[str, np.ndarray] | None = None  # what each view added to the log probabilities, shaped like `votes`
+
+
+class Labelling(NamedTuple):
+    """A task's cohort, perhaps with other labels, and the splits that go with those."""
+
+    cohort: Cohort
+    splits: Sequence[Split]
 
 
 class Drift(NamedTuple):
@@ -114,8 +121,10 @@ class Method(ABC):
         Whether the numbers depend on the forest size, and on the seed. A study runs only the cells that can differ.
     needs_own_cases : bool
         False if it can predict a subject from the others alone. It then has a `fit_newcomer`.
+    takes_newcomers : bool
+        Whether `predict` and `fit` take the splits of newcomers too, which otherwise go through `fit_newcomer`.
     borrows : bool
-        Whether it learns from other subjects. The report then looks for people whom that harms.
+        Whether it learns from other subjects for one who has cases. The report then looks for people whom that harms.
     can_adapt, adapts : bool
         Whether a restriction may give it `adapt`, and whether it has been given that. If it borrows, the first takes
         a `populations_for`.
@@ -140,6 +149,7 @@ class Method(ABC):
     uses_trees = False
     uses_seed = False
     needs_own_cases = True
+    takes_newcomers = False
     borrows = False
     can_adapt = adapts = False
     is_baseline = False
@@ -153,6 +163,10 @@ class Method(ABC):
     @abstractmethod
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         """One prediction for each split. They come all at once, so that they can share work."""
+
+    def predict_labellings(self, task: Task, labellings: Sequence[Labelling]) -> Iterator[list[Prediction]]:
+        """`predict` for each in turn. They come all at once, so that they can share what needs no labels."""
+        return (self.predict(task.of(cohort), splits) if splits else [] for cohort, splits in labellings)
 
     @abstractmethod
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:

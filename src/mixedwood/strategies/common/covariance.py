@@ -99,6 +99,24 @@ def whitener(covariance: np.ndarray) -> np.ndarray:
     )
 
 
+def class_means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(classes that have cases, ...), from (cases, ...), which are not copied."""
+    is_of_class = np.unique(labels)[:, None] == labels
+    means = is_of_class / is_of_class.sum(axis=1, keepdims=True) @ values.reshape(len(values), -1)
+    return means.reshape(-1, *values.shape[1:])
+
+
+def spatial_filters(wanted: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The generalised eigenvalues and eigenvectors of two covariances of shape (..., channels, channels).
+
+    The values ascend, and are the `wanted` variance under each filter. The filters, (..., filters, channels), give the
+    `total` a variance of 1.
+    """
+    whitening = np.linalg.inv(np.linalg.cholesky(total))
+    variances, axes = np.linalg.eigh(whitening @ wanted @ whitening.mT)
+    return variances, axes.mT @ whitening
+
+
 def ridge_solve(rows: np.ndarray, ridge: float, targets: np.ndarray) -> np.ndarray:
     """(targets, features): `targets` times the inverse of rowsᵀ·rows + ridge·I, by the smaller of two systems."""
     cases, width = rows.shape
