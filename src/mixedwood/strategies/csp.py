@@ -12,8 +12,8 @@ from mixedwood.errors import InputError
 from mixedwood.features.filters import filter_epochs, usable_bands
 from mixedwood.features.sets.covariance import ledoit_wolf
 from mixedwood.strategies.base.arrays import Arrays, part_of, under
-from mixedwood.strategies.base.costs import Work
-from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline
+from mixedwood.strategies.base.costs import FILTERING
+from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline, StepCosts
 from mixedwood.strategies.common.covariance import class_means, spatial_filters
 from mixedwood.strategies.lda import Lda
 
@@ -50,7 +50,6 @@ class Csp(Pipeline):
     )
     references = ("ramoser2000", "ang2008")
     views = ("epochs",)
-    work = Work(own=10)
 
     bands: Annotated[tuple[tuple[float, float], ...], MinLen(1)] = FILTER_BANK
     components: Annotated[int, Ge(1)] = 4
@@ -80,3 +79,11 @@ class Csp(Pipeline):
         if "filters" in arrays:
             values = _log_variances(values, arrays["filters"])
         return Lda().apply_to_scaled(part_of(arrays, "lda"), values)
+
+    def step_costs(self, cohort: Cohort) -> StepCosts:
+        assert cohort.views.epochs
+        bands, channels, classes = len(self.bands), len(cohort.views.epochs.channels), len(cohort.classes)
+        size, preparing = bands * channels**2, (1 + bands) * FILTERING * cohort.views.sizes["epochs"]
+        # pyRiemann diagonalises several covariances together by turning one pair of channels at a time.
+        fixed = 1e-3 + bands * channels**2 * (5e-7 if classes == 2 else 5e-4)
+        return StepCosts(preparing, fitting=3e-9 * size + 1e-6 * bands, fixed=fixed, kept=size, working=2 * size)

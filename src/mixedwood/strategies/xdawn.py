@@ -12,17 +12,17 @@ from mixedwood.errors import InputError
 from mixedwood.features.filters import filter_epochs, usable_bands
 from mixedwood.features.sets.covariance import ledoit_wolf
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import Work
-from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline
+from mixedwood.strategies.base.costs import FILTERING, decomposing_seconds
+from mixedwood.strategies.base.pipeline import CASES_AT_A_TIME, WHOSE_CASES, Pipeline, StepCosts
 from mixedwood.strategies.common.covariance import class_means, spatial_filters
+from mixedwood.strategies.common.riemann import MEAN_PASSES
 from mixedwood.strategies.common.tangent_space import (
     learn_tangent_space,
+    regression_seconds,
     regression_votes,
     to_tangent_space,
     train_regression,
 )
-
-CASES_AT_A_TIME = 64  # more would not stay in the CPU's cache
 
 
 def _covariances(arrays: Arrays, filtered: np.ndarray) -> np.ndarray:
@@ -47,7 +47,6 @@ class Xdawn(Pipeline):
     )
     references = ("rivet2009", "barachant2012")
     views = ("epochs",)
-    work = Work(own=20)
 
     band: tuple[float, float] = (0.5, 20.0)
     components: Annotated[int, Ge(1)] = 3  # for each class
@@ -73,7 +72,7 @@ class Xdawn(Pipeline):
         """The covariance of the whole signal, against which the responses have to stand out."""
         if not len(prepared):
             return {}, prepared
-        return {"signal": ledoit_wolf(np.hstack(prepared)[None])[0]}, prepared
+        return {"signal": ledoit_wolf(prepared.swapaxes(0, 1).reshape(1, prepared.shape[1], -1))[0]}, prepared
 
     def train(self, space: Arrays, values: np.ndarray, labels: np.ndarray, cohort: Cohort) -> Arrays:
         if len(np.unique(labels)) < 2:
@@ -89,3 +88,13 @@ class Xdawn(Pipeline):
         if "filters" in arrays:
             values = to_tangent_space(arrays, _covariances(arrays, values))
         return regression_votes(arrays, values)
+
+    def step_costs(self, cohort: Cohort) -> StepCosts:
+        epochs, classes = cohort.views.epochs, len(cohort.classes)
+        assert epochs
+        first, last = response_span(epochs.times[0], len(epochs.times), epochs.rate)
+        size, rows = len(epochs.channels) * (last - first), 2 * classes * min(self.components, len(epochs.channels))
+        mapping = 1e-8 * (size + rows * (last - first)) + decomposing_seconds(1, rows)
+        fitting = mapping + MEAN_PASSES * decomposing_seconds(1, rows) + regression_seconds(rows**2 // 2, classes)
+        preparing = 2 * FILTERING * cohort.views.sizes["epochs"]
+        return StepCosts(preparing, fitting, fixed=2e-3, kept=size, working=3 * size + 9 * rows**2, voting=mapping)

@@ -67,7 +67,7 @@ class Calibration(Analysis):
         "To find how many labels a person needs, each method was also given only a few of the subject's cases of each "
         "class, the same ones for every method."
     )
-    version = 2
+    version = 3
     gives_own_cases = True
     cases_per_class: Sequence[int]
 

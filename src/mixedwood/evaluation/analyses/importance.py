@@ -17,12 +17,12 @@ from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
 from mixedwood.parallel.costs import Effort
-from mixedwood.strategies.base.costs import PLAIN_VOTE
 from mixedwood.strategies.base.method import Method, Model
 
 REPEATS = 5
 MOST_TREES = 500  # every fold's trees are kept, and more of them change the ranking little
 VALUES_AT_ONCE = 4_000_000
+COPYING = 5e-9  # the seconds that it takes to make each value of an exchanged case
 
 
 def _groups(cohort: Cohort, method: Method) -> tuple[ViewName, list[Group]]:
@@ -50,19 +50,19 @@ def _usual_shares(cohort: Cohort, subject: int) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _substitutes(task: Task, fold: Split, held_out: Views, view: ViewName, count: int) -> np.ndarray:
-    """So many cases in that view. Features are never those of training cases, which a forest knows by heart."""
+def _substitutes(task: Task, fold: Split, held_out: Views, view: ViewName, count: int) -> tuple[Views, np.ndarray]:
+    """Some cases, and so many draws among them. Features are never those of training cases, which a forest knows."""
     cohort, sources = task.cohort, fold.held_out_cases(task.cohort)
     if is_one_class := np.ptp(cohort.labels[sources]) == 0:
         # Cases of the same class would change nothing, as where a patient is held out.
         lenders = [fold.subject] if fold.has_own_cases(cohort) else cohort.everyone
         sources = np.setdiff1d(cohort.cases(lenders), fold.unseen_cases(cohort))
         if view == "features":  # a middling value says nothing, but a middling epoch would be nearly flat
-            return np.tile(np.median(cohort.features[sources], axis=0), (count, 1))
+            return Views(np.median(cohort.features[sources], axis=0)[None], cohort.views.layout), np.zeros(count, int)
     rng = generator(task.seed, "importance", cohort.subjects[fold.subject], *fold.name)
     chances = cohort.case_weights[sources] / cohort.case_weights[sources].sum()
     drawn = rng.choice(len(sources), count, p=chances)
-    return (cohort.views.take(sources[drawn]) if is_one_class else held_out.take(drawn)).read(view)
+    return cohort.views.take(sources) if is_one_class else held_out, drawn
 
 
 def _summed_losses(
@@ -72,7 +72,10 @@ def _summed_losses(
     cohort = task.cohort
     held_out, rows = method.held_out(model, cohort, fold), np.tile(np.arange(len(fold.held_out)), REPEATS)
     cases = fold.held_out_cases(cohort)[rows]
-    values, substitutes = held_out.take(rows).read(view), _substitutes(task, fold, held_out, view, len(cases))
+    sources, drawn = _substitutes(task, fold, held_out, view, len(cases))
+    substitutes = method.for_exchange(model, sources)[1].take(drawn).read(view)
+    model, held_out = method.for_exchange(model, held_out)
+    values = held_out.take(rows).read(view)
     truth = np.eye(len(cohort.classes))[cohort.labels[cases]] - _usual_shares(cohort, fold.subject)
 
     sums = []
@@ -97,7 +100,7 @@ class Importance(Analysis):
         "held-out cases was replaced by that of another held-out case, less the rise with unrelated labels."
     )
     references = ("breiman2001", "brier1950")
-    version = 3
+    version = 4
 
     def forest_size(self, sizes: Sequence[int]) -> int:
         return min(max(sizes), MOST_TREES)
@@ -126,8 +129,9 @@ class Importance(Analysis):
     def effort(self, cohort: Cohort, method: Method, splitter: Splitter) -> Effort:
         folds = splitter.folds(cohort)
         fitting = effort_of(method, cohort, folds)
-        rows, sizes = REPEATS * len(cohort.labels) * len(_groups(cohort, method)[1]), cohort.views.sizes
-        seconds_a_row = 3e-6 + sum(PLAIN_VOTE[view] * sizes[view] for view in method.views_read(cohort.views))
+        view, groups = _groups(cohort, method)
+        rows = REPEATS * sum(len(fold.held_out) for fold in folds) * (1 + len(groups))
+        seconds_a_row = 3e-6 + COPYING * cohort.views.sizes[view] + method.vote_seconds(cohort)
         voting = Effort(seconds=rows * seconds_a_row, bytes=80 * VALUES_AT_ONCE)
         if method.uses_trees:  # as if every forest were grown on everyone
             voting += Effort(

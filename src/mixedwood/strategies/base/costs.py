@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import MOST_PRIORS, Split, by_subject
-from mixedwood.data.views import ViewName
+from mixedwood.data.views import ViewName, Views
 from mixedwood.parallel.costs import Effort
 
 # The seconds that a plain fit takes to start, and for each value that it reads. Covariances are decomposed many times.
@@ -19,7 +19,8 @@ PLAIN_FIT = {
     "waveforms": (2e-3, 1e-7),
     "epochs": (2e-2, 1e-7),
 }
-PLAIN_VOTE = {"features": 5e-8, "covariances": 2e-7, "waveforms": 5e-8, "epochs": 1e-7}  # for each value
+PLAIN_VOTE = {"features": 5e-8, "waveforms": 5e-8, "epochs": 1e-7}  # for each value
+FILTERING = 1e-8  # the seconds for each sample of an epoch, in each band
 IMPORT_SECONDS, IMPORT_BYTES = 1, 1e8  # for SciPy and scikit-learn
 BYTES_A_VALUE = 80
 
@@ -30,6 +31,18 @@ class Work(NamedTuple):
     own: float = 0  # to the subject's cases, in each split
     everyone: float = 0  # to all the cases, in each split
     prior: float = 0  # to all the cases, once for each subject
+
+
+def decomposing_seconds(matrices: int, rows: int) -> float:
+    """To take a function, such as the logarithm, of so many symmetric matrices."""
+    return matrices * (1e-6 + 1.2e-7 * rows**2 * (1 + rows / 150))
+
+
+def plain_vote_seconds(views: Views, view: ViewName) -> float:
+    """For one case. A covariance is decomposed when it is read from the features, and again once it is whitened."""
+    if view == "covariances":
+        return 2 * decomposing_seconds(*views.layout["covariance"].shape[:2])
+    return PLAIN_VOTE[view] * views.sizes[view]
 
 
 def fitting_effort(cohort: Cohort, splits: Sequence[Split], view: ViewName, work: Work) -> Effort:

@@ -79,6 +79,9 @@ class Limited(Wrapper):
         copy = Effort(bytes=8 * cohort.features.size)
         return self.inner.effort(cohort.with_columns(self._columns(cohort.views)), splits) + copy
 
+    def vote_seconds(self, cohort: Cohort) -> float:
+        return self.inner.vote_seconds(cohort.with_columns(self._columns(cohort.views)))
+
     def options(self) -> dict[str, Any]:
         return self.inner.options() | {"features": self.sets}
 

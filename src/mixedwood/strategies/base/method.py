@@ -19,7 +19,7 @@ from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.registry import Registry
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import Work, fitting_effort
+from mixedwood.strategies.base.costs import Work, fitting_effort, plain_vote_seconds
 
 METHODS: Registry[type[Method]] = Registry("mixedwood.strategies")
 
@@ -209,6 +209,13 @@ class Method(ABC):
         """Like `votes_of`, with all else that the method can tell."""
         return Prediction(self.votes_of(model, cases, workers))
 
+    def for_exchange(self, model: Model, cases: Views) -> tuple[Model, Views]:
+        """A model and cases that give the same votes, for one who will exchange parts of the cases many times.
+
+        A method may do a costly first step here, once, if that leaves each feature its column and its meaning.
+        """
+        return model, cases
+
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         """A model's arrays as `votes` reads them, from those that this or an earlier `version` saved."""
         return arrays
@@ -234,6 +241,10 @@ class Method(ABC):
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         """An estimate for `predict`, from which a job's time and memory are requested."""
         return fitting_effort(cohort, splits, self.views[0], self.work)
+
+    def vote_seconds(self, cohort: Cohort) -> float:
+        """An estimate for `votes` on one case as `for_exchange` gives it, without any trees."""
+        return sum(plain_vote_seconds(cohort.views, view) for view in self.views_read(cohort.views))
 
     def check(self, subjects: list[str], place: str = "") -> None:  # noqa: B027
         """Raise an InputError if the options do not fit these subjects."""
@@ -290,6 +301,12 @@ class Wrapper(Method):
 
     def prediction_of(self, model: Model, cases: Views, workers: Workers) -> Prediction:
         return self.inner.prediction_of(model, cases, workers)
+
+    def for_exchange(self, model: Model, cases: Views) -> tuple[Model, Views]:
+        return self.inner.for_exchange(model, cases)
+
+    def vote_seconds(self, cohort: Cohort) -> float:
+        return self.inner.vote_seconds(cohort)
 
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         return self.inner.upgrade(arrays, version)

@@ -15,13 +15,25 @@ from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers, share_batches, stop_if_abandoned
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import Work, fitting_effort
+from mixedwood.strategies.base.costs import IMPORT_BYTES, IMPORT_SECONDS
 from mixedwood.strategies.base.method import Labelling, Method, Model, Prediction
 
+CASES_AT_A_TIME = 64  # more epochs would not stay in the CPU's cache
 # The end of every pipeline's explanation.
 WHOSE_CASES = (
     "all fitted to the subject's own cases, or to the other subjects' pooled where a whole subject is held out"
 )
+
+
+class StepCosts(NamedTuple):
+    """What a pipeline takes on data of some shape. benchmarks/estimates.py checks this against real jobs."""
+
+    preparing: float  # seconds for each case
+    fitting: float  # seconds for each training case of each fold
+    fixed: float  # seconds for each fold
+    kept: int  # the values of a prepared case
+    working: int  # the further values that a fit holds for each case
+    voting: float = 0  # seconds for each prepared case
 
 
 class _Fold(NamedTuple):
@@ -85,8 +97,14 @@ class Pipeline(Method):
     def classify(self, arrays: Arrays, values: np.ndarray) -> np.ndarray:
         """Votes of shape (cases, classes), from cases in that space."""
 
+    def _votes_on_some(self, shared: tuple[Arrays, Views], first: int) -> np.ndarray:
+        arrays, cases = shared
+        prepared = self.prepare(arrays, cases.take(slice(first, first + CASES_AT_A_TIME)))
+        return self.classify(arrays, self.to_space(arrays, prepared))
+
     def votes(self, model: Model, cases: Views, workers: Workers) -> np.ndarray:
-        return self.classify(model.arrays, self.to_space(model.arrays, self.prepare(model.arrays, cases)))
+        jobs = [(first,) for first in range(0, len(cases.features), CASES_AT_A_TIME)]
+        return np.concatenate(list(workers(self._votes_on_some, (model.arrays, cases), jobs)))
 
     def _prepare_subjects(self, cohort: Cohort, subjects: Sequence[int]) -> list[np.ndarray]:
         settings = self.settings(cohort.views)
@@ -142,8 +160,18 @@ class Pipeline(Method):
             self.settings(task.cohort.views) | space | self.train(space, training, task.cohort.labels, task.cohort)
         )
 
+    @abstractmethod
+    def step_costs(self, cohort: Cohort) -> StepCosts: ...
+
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        pooling = [split for split in splits if split.holds_out_subject(cohort)]
-        own = [split for split in splits if not split.holds_out_subject(cohort)]
-        effort = fitting_effort(cohort, own, self.views[0], self.work)
-        return effort + fitting_effort(cohort, pooling, self.views[0], Work(everyone=self.work.own))
+        costs, everyone, largest = self.step_costs(cohort), len(cohort.labels), int(cohort.sizes.max())
+        lent = [everyone if one.holds_out_subject(cohort) else int(cohort.sizes[one.subject]) for one in splits]
+        seconds = everyone * costs.preparing + len(splits) * costs.fixed + sum(lent) * costs.fitting
+        # One subject at a time is prepared, from a few copies of their cases.
+        preparing = 6 * largest * cohort.views.sizes[self.views[0]]
+        values = cohort.features.size + preparing + max(lent, default=0) * (costs.kept + costs.working)
+        return Effort(seconds, IMPORT_BYTES + 8 * values, import_seconds=IMPORT_SECONDS)
+
+    def vote_seconds(self, cohort: Cohort) -> float:
+        costs = self.step_costs(cohort)
+        return costs.preparing + costs.voting

@@ -183,8 +183,9 @@ class Adapting(Wrapper):
         return self.inner.versions() | {"adapt_engine": VERSION}
 
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
-        effort = self.inner.effort(cohort, splits)
-        groups = {split.subject % GROUPS for split in splits if not split.has_own_cases(cohort)}
+        groups = {split.subject % GROUPS: split for split in splits if not split.has_own_cases(cohort)}
+        with_own_cases = [split for split in splits if split.has_own_cases(cohort)]
+        effort = self.inner.effort(cohort, [*with_own_cases, *groups.values()])
         if groups:  # each has a fit of its own, to nearly all the cases
             effort += self.inner.effort(_as_one_subject(cohort), [Split.with_all_cases(0)]).repeated(len(groups))
         return effort + Effort(2e-8 * GROUPS * cohort.features.size, 8 * 6 * cohort.features.size)

@@ -13,6 +13,7 @@ from mixedwood.data.views import log_eigenvalues, map_eigenvalues
 # Newton's method squares the error, so after a step of this length the mean is right to about seven digits.
 LAST_STEP = 2e-3
 MOST_STEPS = 50
+MEAN_PASSES = 4  # a mean takes about as long as decomposing every matrix so many times
 
 
 def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -75,6 +75,11 @@ def balanced_regression(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.array([-found, found]) / 2 if len(counts) == 2 else found.reshape(shape)
 
 
+def regression_seconds(entries: int, classes: int) -> float:
+    """An estimate for each training case, at the hundred or so steps that a large fit takes."""
+    return 5e-6 * (classes - 1) + 5e-8 * entries * (1 if classes == 2 else 2 + classes / 2)
+
+
 def train_regression(vectors: np.ndarray, labels: np.ndarray, cohort: Cohort) -> Arrays:
     """Fit it to (cases, entries), which are read only if there are several classes."""
     counts = np.bincount(labels, minlength=len(cohort.classes))
