@@ -1,17 +1,40 @@
-"""The estimates behind `mixedwood plan` and the SLURM requests, against the logs of real jobs."""
+"""The estimates behind `mixedwood plan` and the SLURM requests, against the logs of real jobs.
+
+With the argument `large`, it runs studies of 160 subjects' recordings instead, which take about an hour.
+"""
 
 import os
+import sys
 import tempfile
+from pathlib import Path
 
 import yaml
 from cohorts import PUBLIC, gaussian, paper_shaped
 from jobs import config_of, grid_of, run_cells
+from raw import SIMULATED, write_simulated
 from timing import ROOT, command, figure, heading, row
 
 from mixedwood.simulate import SUBJECT_SIZES
 
 FORESTS = ["individual", "global", "all_others", "ranked", "blend"]
 OTHERS = ["ensemble", "hierarchical", "lda", "svm", "logistic", "pooled_lda"]
+PIPELINES = ["csp", "xdawn", "tangent"]
+QUESTIONS = {"calibration": [1, 4], "permutations": 20, "importance": True}
+
+
+def on_recordings(subjects):
+    """Every view, method and hold-out, on three runs of 15 trials and 16 channels for each subject."""
+    folder = Path(f"recordings_{subjects}")
+    folder.mkdir()
+    trials = SIMULATED["rhythms"](subjects=subjects, channels=16, cases=15)
+    manifest = write_simulated(folder, trials, step=trials.X.shape[2])
+    data = {"recordings": str(manifest), "channels": "all", "window": [0, 2], "features": "auto"}
+    plain = {"data": data, **grid_of([*PIPELINES, "ensemble"], 100)}
+    adapting = {f"adapting_{name}": {"strategy": name, "adapt": True} for name in ("tangent", "ensemble")}
+    for hold_out in ("block", "later", "subject"):
+        config = plain | {"hold_out": hold_out, "restrictions": plain["restrictions"] | adapting}
+        yield f"{subjects} subjects' recordings, by {hold_out}", config
+    yield f"{subjects} subjects' recordings, analyses", plain | QUESTIONS
 
 
 def studies():
@@ -27,8 +50,8 @@ def studies():
     for hold_out in ("case", "block"):
         twelve = paper_shaped(sizes=SUBJECT_SIZES[:12])
         yield f"12 subjects, by {hold_out}", config_of(twelve, ["stepwise"], 100, hold_out)
-    questions = {"calibration": [1, 4], "permutations": 20, "importance": True}
-    yield "analyses", config_of(gaussian(8, subjects=10), ["individual", "ensemble", "lda"], 200, "block") | questions
+    yield "analyses", config_of(gaussian(8, subjects=10), ["individual", "ensemble", "lda"], 200, "block") | QUESTIONS
+    yield from on_recordings(16)
     protocols = ["all_features", "nested", "paper", "forward", "backward", "mutation"]
     yield "selection", {"selection": {"simulated": {"protocols": protocols, "max_folds": 25}}}
     if PUBLIC:
@@ -47,7 +70,7 @@ def compile_kernels():
 def main():
     heading("Measured (estimated)", "Data", "Cell", "CPU-seconds", "MB")
     time_ratios, memory_ratios = [], []
-    for title, config in studies():
+    for title, config in on_recordings(160) if sys.argv[1:] == ["large"] else studies():
         study, used = run_cells(config)
         for cell, (seconds, megabytes) in used.items():
             cost = study.cost(cell)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from mixedwood.errors import InputError
-from mixedwood.io.settings import Extraction
+
+if TYPE_CHECKING:  # pydantic is slow to import, and a cell that filters epochs does without
+    from mixedwood.io.settings import Extraction
 
 ORDER = 4  # of the Butterworth filters, as in MNE
 NOTCH_QUALITY = 30  # the notch's frequency over its width

@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from mixedwood.data.feature_names import Feature
 from mixedwood.data.views import Epochs, Layout, Views
 from mixedwood.errors import check_known
-from mixedwood.io.settings import Extraction
 from mixedwood.registry import Registry
+
+if TYPE_CHECKING:  # pydantic is slow to import, and a cell that filters epochs does without
+    from mixedwood.io.settings import Extraction
 
 FEATURE_SETS: Registry[type[FeatureSet]] = Registry("mixedwood.features.sets")
 _NAMES: dict[str, list[list[str]]] = {}  # by the settings, as JSON

@@ -1,9 +1,9 @@
 """How common to take each class to be."""
 
 import numpy as np
-from scipy.special import chdtrc
 
 SIGNIFICANCE = 1e-4
+LEAST_SIGNIFICANT = 15  # a smaller chi-square is not significant at that level with any number of classes
 
 
 def class_shares(counts: np.ndarray, expected: np.ndarray | None = None) -> np.ndarray:
@@ -30,6 +30,10 @@ def class_shares(counts: np.ndarray, expected: np.ndarray | None = None) -> np.n
     if total == 0 or n_classes == 1:
         return expected
     chi_square = ((counts - total * expected) ** 2 / (total * expected)).sum()
+    if chi_square < LEAST_SIGNIFICANT:
+        return expected
+    from scipy.special import chdtrc  # slow to import, and most jobs do without
+
     if chdtrc(n_classes - 1, chi_square) > SIGNIFICANCE:
         return expected
     return (counts + n_classes * expected) / (total + n_classes)

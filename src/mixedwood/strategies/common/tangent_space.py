@@ -7,16 +7,14 @@ longer than most cells do, and their checks take longer than a small fit; benchm
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import softmax
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.views import map_eigenvalues, tangent_vectors, to_vectors
 from mixedwood.strategies.base.arrays import Arrays
+from mixedwood.strategies.common.lbfgs import minimise
 from mixedwood.strategies.common.riemann import riemannian_mean
 from mixedwood.strategies.common.shares import decision_shares
 
-# scikit-learn gives these to the same solver, which therefore takes the same steps and stops at the same one.
-SOLVER_OPTIONS = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
 # From the scores of shape (cases, rows of weights), each case's loss and its derivatives by those scores.
 Loss = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -36,6 +34,10 @@ def to_tangent_space(arrays: Arrays, covariances: np.ndarray) -> np.ndarray:
     return tangent_vectors(covariances, map_eigenvalues(arrays["space.reference"], lambda values: values**-0.5))
 
 
+def _log_probabilities(scores: np.ndarray) -> np.ndarray:
+    return scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+
+
 def _log_loss(labels: np.ndarray, classes: int) -> Loss:
     """Two classes have one score, which is the log odds of the second. More classes have one each."""
     truth = np.eye(classes)[labels]
@@ -47,7 +49,7 @@ def _log_loss(labels: np.ndarray, classes: int) -> Loss:
         return losses[:, 0], signs * np.exp(against - losses)
 
     def of_more(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logs = scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)
+        logs = _log_probabilities(scores)
         return -np.vecdot(logs, truth), np.exp(logs) - truth
 
     return of_two if classes == 2 else of_more
@@ -58,8 +60,6 @@ def balanced_regression(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     The labels have every number from 0 to at least 1, and the classes count alike.
     """
-    from scipy.optimize import minimize  # slow to import, and every command reads this module
-
     counts, design = np.bincount(labels), np.column_stack([values, np.ones(len(values))])
     case_weights, loss = 1 / (len(counts) * counts[labels]), _log_loss(labels, len(counts))
     ridge = np.append(np.full(values.shape[1], 1 / len(labels)), 0)  # the offsets are free
@@ -71,7 +71,7 @@ def balanced_regression(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         gradient = (slopes.T * case_weights) @ design + pull
         return case_weights @ losses + np.vdot(pull, weights) / 2, gradient.ravel()
 
-    found = minimize(objective, np.zeros(shape).ravel(), method="L-BFGS-B", jac=True, options=SOLVER_OPTIONS).x
+    found = minimise(objective, shape[0] * shape[1])
     return np.array([-found, found]) / 2 if len(counts) == 2 else found.reshape(shape)
 
 
@@ -100,5 +100,5 @@ def regression_votes(arrays: Arrays, vectors: np.ndarray) -> np.ndarray:
         return np.tile(shares if shares.any() else np.ones(len(shares)), (len(vectors), 1))
     evidence = vectors @ arrays["regression.weights"].T + arrays["regression.offsets"]
     votes = np.zeros_like(evidence)
-    votes[:, is_present] = softmax(evidence[:, is_present] + np.log(shares[is_present]), axis=1)
+    votes[:, is_present] = np.exp(_log_probabilities(evidence[:, is_present] + np.log(shares[is_present])))
     return votes
