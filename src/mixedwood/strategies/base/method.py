@@ -1,7 +1,7 @@
 """The interface of every method. The jackknife, `fit`, `plan` and the report know no more of one than this."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, cast
@@ -19,7 +19,7 @@ from mixedwood.parallel.costs import Effort
 from mixedwood.parallel.workers import Workers
 from mixedwood.registry import Registry
 from mixedwood.strategies.base.arrays import Arrays
-from mixedwood.strategies.base.costs import Work, fitting_effort
+from mixedwood.strategies.base.costs import Work, fitting_effort, plain_vote_seconds
 
 METHODS: Registry[type[Method]] = Registry("mixedwood.strategies")
 
@@ -47,6 +47,13 @@ class Prediction(NamedTuple):
     votes: np.ndarray  # (held-out cases, classes), in proportion to the classes' probabilities
     choice: Choice | None = None  # of a method that chooses donors
     by_view: dict[str, np.ndarray] | None = None  # what each view added to the log probabilities, shaped like `votes`
+
+
+class Labelling(NamedTuple):
+    """A task's cohort, perhaps with other labels, and the splits that go with those."""
+
+    cohort: Cohort
+    splits: Sequence[Split]
 
 
 class Drift(NamedTuple):
@@ -114,8 +121,10 @@ class Method(ABC):
         Whether the numbers depend on the forest size, and on the seed. A study runs only the cells that can differ.
     needs_own_cases : bool
         False if it can predict a subject from the others alone. It then has a `fit_newcomer`.
+    takes_newcomers : bool
+        Whether `predict` and `fit` take the splits of newcomers too, which otherwise go through `fit_newcomer`.
     borrows : bool
-        Whether it learns from other subjects. The report then looks for people whom that harms.
+        Whether it learns from other subjects for one who has cases. The report then looks for people whom that harms.
     can_adapt, adapts : bool
         Whether a restriction may give it `adapt`, and whether it has been given that. If it borrows, the first takes
         a `populations_for`.
@@ -140,6 +149,7 @@ class Method(ABC):
     uses_trees = False
     uses_seed = False
     needs_own_cases = True
+    takes_newcomers = False
     borrows = False
     can_adapt = adapts = False
     is_baseline = False
@@ -153,6 +163,10 @@ class Method(ABC):
     @abstractmethod
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         """One prediction for each split. They come all at once, so that they can share work."""
+
+    def predict_labellings(self, task: Task, labellings: Sequence[Labelling]) -> Iterator[list[Prediction]]:
+        """`predict` for each in turn. They come all at once, so that they can share what needs no labels."""
+        return (self.predict(task.of(cohort), splits) if splits else [] for cohort, splits in labellings)
 
     @abstractmethod
     def fit(self, task: Task, splits: Sequence[Split]) -> list[Model]:
@@ -195,6 +209,13 @@ class Method(ABC):
         """Like `votes_of`, with all else that the method can tell."""
         return Prediction(self.votes_of(model, cases, workers))
 
+    def for_exchange(self, model: Model, cases: Views) -> tuple[Model, Views]:
+        """A model and cases that give the same votes, for one who will exchange parts of the cases many times.
+
+        A method may do a costly first step here, once, if that leaves each feature its column and its meaning.
+        """
+        return model, cases
+
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         """A model's arrays as `votes` reads them, from those that this or an earlier `version` saved."""
         return arrays
@@ -220,6 +241,10 @@ class Method(ABC):
     def effort(self, cohort: Cohort, splits: Sequence[Split]) -> Effort:
         """An estimate for `predict`, from which a job's time and memory are requested."""
         return fitting_effort(cohort, splits, self.views[0], self.work)
+
+    def vote_seconds(self, cohort: Cohort) -> float:
+        """An estimate for `votes` on one case as `for_exchange` gives it, without any trees."""
+        return sum(plain_vote_seconds(cohort.views, view) for view in self.views_read(cohort.views))
 
     def check(self, subjects: list[str], place: str = "") -> None:  # noqa: B027
         """Raise an InputError if the options do not fit these subjects."""
@@ -276,6 +301,12 @@ class Wrapper(Method):
 
     def prediction_of(self, model: Model, cases: Views, workers: Workers) -> Prediction:
         return self.inner.prediction_of(model, cases, workers)
+
+    def for_exchange(self, model: Model, cases: Views) -> tuple[Model, Views]:
+        return self.inner.for_exchange(model, cases)
+
+    def vote_seconds(self, cohort: Cohort) -> float:
+        return self.inner.vote_seconds(cohort)
 
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         return self.inner.upgrade(arrays, version)
