@@ -82,7 +82,7 @@ def time_shuffles():
 
 
 def lay_out(folder, times):
-    """So many times the subjects. Beyond the first, each copy has simulated noise of its own, so that no two are alike."""
+    """So many times the subjects. Each further copy has simulated noise of its own, so that no two are alike."""
     import edfio
 
     manifest, rows = pd.read_csv(IMAGERY / "manifest.csv"), []

@@ -16,7 +16,6 @@ from mixedwood.evaluation.analyses.calibration import Calibration, FewLabels
 from mixedwood.evaluation.analyses.importance import Importance
 from mixedwood.evaluation.analysis_tables import importance_table
 from mixedwood.evaluation.importance_groups import feature_groups
-from mixedwood.evaluation.metrics import ERROR
 from mixedwood.evaluation.splitters.block import ByBlock
 from mixedwood.evaluation.splitters.case import ByCase
 from mixedwood.forest.task import Task
@@ -81,9 +80,18 @@ def test_the_verdict_on_labels_passes_over_a_lucky_point():
             "above_chance": True,
         }
     )
-    assert calibration.verdict(curves, 0.2, ERROR).startswith("b needs 2 labelled cases a class (error 20.0%)")
-    assert "no method matches" in calibration.verdict(curves, 0.05, ERROR)
-    assert "is shown to beat chance" in calibration.verdict(curves.assign(above_chance=False), 0.2, ERROR)
+    lucky, curve = (rows for _, rows in curves.groupby("restriction"))
+    assert calibration.find_needs("a", lucky, 0.19).enough == 4
+
+    def answer(with_all, **changes):
+        return calibration.answer([calibration.find_needs("b", curve.assign(**changes), with_all)])
+
+    assert (
+        answer(0.19)
+        == "With 2 labelled cases a class, b comes within 2 points of its error with all of a person's labels."
+    )
+    assert answer(0.05).startswith("More than 4 labelled") and answer(None).startswith("With 2 labelled")
+    assert answer(0.19, above_chance=False).endswith("b does not clearly beat chance.")
 
 
 @pytest.mark.parametrize("name", ["individual", "lda", "ensemble"])
@@ -167,8 +175,8 @@ def test_a_study_of_new_people_with_every_analysis(tmp_path):
     assert {"calibration.pdf", "importance.png"} <= set(study.files("figures"))
     assert b"Left out of the errors" in study.contents("tables")["data.txt"]
     page = (tmp_path / "results/report.html").read_text()
-    assert "Left out of the errors" in page and "to match the individual forests" in page
-    assert re.search("clearly matter: (O1, C3|C3, O1)\\.", page)
+    assert "Left out of the errors" in page and "the most labels tried" in page
+    assert re.search(r"rises most without the channels (O1|C3) \(\d+\.\d\) and (O1|C3) \(", page)
 
     study.configure(**wanted | {"permutations": 30, "importance": False})
     assert study.cells_to_run() == 2

@@ -1,10 +1,13 @@
 import os
 import shutil
 from contextlib import chdir
+from itertools import product
 from pathlib import Path
 
 import pytest
 import samples
+from filelock import FileLock
+from raw_files import noise_raw, save_fif
 
 from mixedwood.data.validation import validate
 from mixedwood.parallel.workers import serial
@@ -55,25 +58,38 @@ def run(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """Gives the results of a simulated study with so many subjects and methods. Each is run once."""
-    made = {}
+def run_once(tmp_path_factory):
+    """Runs the study of this name, unless this or another of pytest's workers has."""
+    top = tmp_path_factory.getbasetemp()
+    top = top.parent if "PYTEST_XDIST_WORKER" in os.environ else top
 
-    def results(subjects, methods):
-        if (subjects, methods) not in made:
-            table = samples.frame(sizes=[30 if subjects < 10 else 8] * subjects, blocks=2)
-            table["state"] = table["state"].replace({"a": "somnolence", "b": "wakeful", "c": "mentation"})
-            sizes = [5, 10, 20, 50, 100, 200, 500, 1000] if subjects < 10 else [5, 10]
-            restrictions = dict(list(TWELVE.items())[:methods])
-            grid = {"restrictions": restrictions, "forest_sizes": sizes, "seeds": 2 if subjects < 10 else 1}
-            made[subjects, methods] = run_study(tmp_path_factory.mktemp("study"), table, **grid)
-        return made[subjects, methods]
+    def results(name, *arguments, **changes):
+        with FileLock(top / f"{name}.lock"):
+            if not (top / name / "results/report.html").exists():
+                (top / name).mkdir(exist_ok=True)
+                run_study(top / name, *arguments, **changes)
+        return top / name / "results"
 
     return results
 
 
 @pytest.fixture(scope="session")
-def awkward(tmp_path_factory):
+def finished(run_once):
+    """Gives the results of a simulated study with so many subjects and methods."""
+
+    def results(subjects, methods):
+        table = samples.frame(sizes=[30 if subjects < 10 else 8] * subjects, blocks=2)
+        table["state"] = table["state"].replace({"a": "somnolence", "b": "wakeful", "c": "mentation"})
+        sizes = [5, 10, 20, 50, 100, 200, 500, 1000] if subjects < 10 else [5, 10]
+        restrictions = dict(list(TWELVE.items())[:methods])
+        grid = {"restrictions": restrictions, "forest_sizes": sizes, "seeds": 2 if subjects < 10 else 1}
+        return run_once(f"finished-{subjects}-{methods}", table, **grid)
+
+    return results
+
+
+@pytest.fixture(scope="session")
+def awkward(run_once):
     """The results of a simulated study whose names are long, look like code, or are in other scripts."""
     table = samples.frame(sizes=[6] * 100, classes=4)
     table["subject"] = "a_participant_with_a_very_long_name_" * 3 + table["subject"]
@@ -83,7 +99,21 @@ def awkward(tmp_path_factory):
     restrictions = THREE | {"r" * 100: {"strategy": "global"}, "_方法": {"strategy": "hierarchical"}}
     problems = {"all": list(classes.values()), "two": [classes["c"], classes["d"]], "markup": [MARKUP, classes["c"]]}
     table.loc[table.index % 6 < 4, "state"] = [classes[key] for key in "cdac" * 100]
-    return run_study(tmp_path_factory.mktemp("study"), table, seeds=1, restrictions=restrictions, problems=problems)
+    return run_once("awkward", table, seeds=1, restrictions=restrictions, problems=problems)
+
+
+@pytest.fixture(scope="session")
+def thinned(tmp_path_factory):
+    """The results of simulated recordings, in two blocks, with rejected segments and a subject who loses them all."""
+    folder = tmp_path_factory.mktemp("study")
+    for seed, (subject, run) in enumerate(product(["p", "q", "r", "lost"], "12")):
+        raw = noise_raw(seconds=50, seed=seed, notes=[(1 + 4 * at, 0, "xy"[at % 2]) for at in range(12)])
+        loud = slice(None) if subject == "lost" else slice(0, 400 * (run == "1"))
+        raw._data[:, loud] *= 20
+        save_fif(raw, folder / f"{subject}_{run}_raw.fif")
+    (folder / "manifest.csv").write_text("file,block\n{subject}_1_raw.fif,first\n{subject}_2_raw.fif,second")
+    data = {"recordings": "manifest.csv", "window": [0, 2], "reject": 500}
+    return run_study(folder, samples.frame(), data=data, seeds=1)
 
 
 @pytest.fixture(scope="session")

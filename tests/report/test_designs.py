@@ -1,5 +1,6 @@
 """Designs that once gave a false result, from the table to the page."""
 
+import html
 import re
 from pathlib import Path
 
@@ -73,10 +74,12 @@ def test_unequal_classes_are_judged_by_the_metric_everywhere(run, metric, title)
     scores = 1 - summary["auc"] if metric else summary["balanced_error"]
     best = re.search(r"(?:Use (\w+)\.|(\w+) did best)", text)
     assert summary["score"].to_numpy() == pytest.approx(scores) and summary["balanced_error"].max() < 0.35
-    assert f"{scores[best[1] or best[2]]:.1%} {title}" in text and "Chance (dashed) is 50.0%" in text
-    assert ("because the classes are unequal" in text) == (not metric) and ("or an AUC of 0.8" in text) == bool(metric)
     assert (
-        re.search("A method beats chance for [678] of 8 subjects", text)
+        f"Its {title}" in text and f" is {scores[best[1] or best[2]]:.1%} (" in text and "below chance, 50.0%" in text
+    )
+    assert ("because the classes are unequal" in text) == (not metric) and ("(an AUC of 0.8" in text) == bool(metric)
+    assert (
+        re.search("A method clearly beats chance for [678] of 8 subjects", text)
         and f"Held-out {title}" in Path("results/tables/summary.md").read_text()
     )
 
@@ -106,8 +109,12 @@ def test_random_diagnoses_are_at_chance_and_true_ones_are_found(run):
     page = run(patients(), restrictions=POOLED, seeds=1, importance=True, permutations=19)
     summary = table_named("summary")
     assert set(summary["hold_out"]) == {"subject"} and summary["mean_error"].between(0.3, 0.7).all()
-    assert "Rely on none" in page and "The class goes with the person" in page and "clearly matter: none" in page
-    assert "Cannot be tested 24 of 24 subjects" in text_of(page)
+    assert (
+        "Rely on none" in page
+        and "The class goes with the person" in page
+        and "No channel or band clearly matters" in page
+    )
+    assert "No subject can be tested" in text_of(page)
     assert "Rely on none" not in run(patients(signal=3), restrictions=POOLED, seeds=1)
     assert table_named("summary")["mean_error"].max() < 0.2
 
@@ -225,8 +232,12 @@ def test_with_two_blocks_each_person_gets_one_answer(run):
     table = samples.frame(sizes=[64] * 12, classes=4, signal=1.5, blocks=2)
     table.iloc[:64, 3:] = np.random.default_rng(0).normal(size=(64, 5))
     text = text_of(run(table, seeds=1))
-    assert "A method beats chance for 11 of 12" in text and "Nothing is shown to work for 1 of 12 subjects: s0" in text
-    assert set(re.findall(r"(\d+) of 12 subjects", text.split("Borrowing harms")[0])) == {"11", "1"}
+    assert "A method clearly beats chance for 11 of 12" in text and "11 of 12 s0 nobody" in text
+    assert "A block was a subject's rows with one value in the column block, and each subject had 2" in html.unescape(
+        text
+    )
+    for one in table_named("chance").dropna(subset="subject").query("restriction == 'blend'").itertuples():
+        assert f"{one.subject} 64 {one.error:.1%} {100 * one.lower:.1f} to {one.upper:.1%} {one.chance:.1%}" in text
     people = table_named("chance").dropna(subset="subject").query("subject != 's0'")
     assert (people["upper"] < people["chance"]).all()
 
@@ -234,7 +245,7 @@ def test_with_two_blocks_each_person_gets_one_answer(run):
 def test_a_good_session_and_a_poor_one_of_unequal_length_still_beat_chance(run):
     table = samples.frame(sizes=[400], classes=2, signal=0, blocks=0).assign(block=[1] * 300 + [2] * 100)
     table["f0"] += np.where(table["state"] == "a", 1, -1) * np.where(table["block"] == 1, 2, 0.5)
-    assert "A method beats chance for 1 of 1 subject" in text_of(run(table, seeds=1))
+    assert "A method clearly beats chance for 1 of 1 subject" in text_of(run(table, seeds=1))
 
 
 def test_check_names_bad_rows_and_people_and_no_others():

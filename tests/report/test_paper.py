@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import warnings
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,21 @@ import pandas as pd
 import pytest
 import samples
 from matplotlib.text import Text
+from raw_files import noise_raw, save_fif
 
 from mixedwood.data.validation import validate
 from mixedwood.evaluation.analyses import ANALYSES
 from mixedwood.features.sets import FEATURE_SETS
 from mixedwood.io.export import latex, markdown
-from mixedwood.io.settings import Extraction
+from mixedwood.io.settings import Recordings
 from mixedwood.report.figures import drawing
 from mixedwood.report.figures import labels as fonts
 from mixedwood.report.figures import panels as figures
-from mixedwood.report.text import methods_paragraph
 from mixedwood.report.text.descriptions import describe_method
-from mixedwood.report.text.methods_paragraph import bibtex, reference_text
+from mixedwood.report.text.methods_paragraph import MethodsParagraph, bibtex, reference_text
 from mixedwood.strategies.base.method import METHODS
+from mixedwood.study.config import Config, Selection, overlay
+from mixedwood.study.study import Study
 
 PAPER = r"""\documentclass[a4paper,%s]{article}
 \begin{document}
@@ -100,19 +103,83 @@ def test_the_methods_paragraph_follows_the_config_and_the_data(finished):
         " ".join((finished(*shape) / "paper/methods.tex").read_text().split()) for shape in [(3, 12), (200, 2)]
     )
     assert "90 labelled segments (cases) from 3 subjects, with 5 features" in few and "Each block" in few
-    assert "5, 10, 20, 50, 100, 200, 500 and 1,000 trees" in few and "over 2 seeds" in few and "worst" in few
+    assert "5, 10, 20, 50, 100, 200, 500 and 1,000 unpruned trees" in few and "over 2 seeds" in few and "worst" in few
     assert "cannot show a difference" in few and "ledoit2004" in few
     assert "from 200 subjects" in many and not re.search("seeds|cannot show|ledoit|F9", many)
 
 
-def test_the_methods_paragraph_tells_how_the_recordings_became_features():
-    settings = {"channels": ["O1", "Cz"], "window": [1, 5], "band_pass": [1, 40], "notch": 50, "reject": 150}
-    data = validate(Extraction, settings | {"features": list(FEATURE_SETS), "order": 12, "bands": [[8, 13]]})
-    sentences = list(methods_paragraph._recordings(data))
-    text = ". ".join(sentence.text for sentence in sentences)
-    told = ["O1 and Cz", "1–40 Hz", "removed 50 Hz", "from 1 to 5 s", "150 µV", "order 12", "in 8–13 Hz", "of 0.04 s"]
-    assert [words for words in told if words not in text] == [] and "31 frequencies from 0 to 30 Hz" in text
-    assert {key for sentence in sentences for key in sentence.references} == {"burg1975", "welch1967", "ledoit2004"}
+RECORDINGS = {
+    "recordings": "manifest.csv",
+    "window": [-0.2, 2],
+    "features": ["burg", "band_power", "covariance", "waveform"],
+}
+TOLD_CONFIG = {
+    "data": RECORDINGS,
+    "forest_sizes": [5, 10],
+    "seeds": 1,
+    "restrictions": {name: {"strategy": name} for name in ("individual", "ranked", "csp", "xdawn", "hierarchical")},
+    "selection": {"table": {"protocols": ["nested"]}},
+}
+# Another value for each key that can change a study's numbers.
+OTHER_VALUES = {
+    "data": {
+        "channels": ["O1"], "rate": 100, "window": [0, 1], "states": {"x": "left", "y": "right"}, "scale": 2,
+        "reference": ["Cz"], "band_pass": [1, 40], "notch": 50, "reject": 500, "features": ["auto"], "order": 12,
+        "frequencies": [3, 9], "bands": [[8, 13]], "across_bands": False, "baseline": [-0.1, 0], "bin_seconds": 0.1,
+        "blocks": 3, "exclude": "q",
+    },
+    "selection.table": {
+        "protocols": ["nested", "forward"], "seeds": 2, "max_folds": 50, "n_features_to_select": 5, "n_rounds": 30,
+        "n_repeats": 7, "subsample": 0.5, "scoring": "count",
+    },
+    "restrictions.ranked": {
+        "max_donors": 1, "max_alpha": 0.5, "alpha_step": 0.25, "base": 0.5, "donor_order": "worst_first",
+    },
+    "restrictions.csp": {"bands": [[8, 30]], "components": 2},
+    "restrictions.xdawn": {"band": [1, 10], "components": 2},
+    "restrictions.hierarchical": {"select": 3, "features": ["burg"], "adapt": True},
+    "": {
+        "hold_out": "later", "metric": "auc", "forest_sizes": [5], "seeds": [7], "baseline": "csp", "calibration": [1],
+        "permutations": 30, "importance": True, "problems": {"a": ["x", "y"], "b": ["y", "x"]},
+    },
+}  # fmt: skip
+# These say where the data is and how to decode it, or who does the work. `segment_seconds` gives way to `window`.
+UNTOLD = """recordings folder bids task moabb subjects options subject label block ignore bad_channels unit encoding
+sampling_rate trigger columns stream arrays epoch_seconds segment_seconds table group data datasets restrictions
+selection figures pack threads dask results"""
+
+
+@pytest.mark.slow
+def test_every_setting_is_in_the_methods_paragraph(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, subject in enumerate("pqr"):
+        cues = [(1 + 2.5 * at, 0, "xy"[at % 2]) for at in range(32)]
+        save_fif(noise_raw(("T3", "O1", "Cz"), 85, rate=128, seed=seed, notes=cues), f"{subject}_raw.fif")
+    Path("manifest.csv").write_text("file\n{subject}_raw.fif")
+
+    def paragraph(changes):
+        return MethodsParagraph(Study(validate(Config, overlay(TOLD_CONFIG, changes)))).text()
+
+    usual = paragraph({})
+    told = [
+        "cut from 3 recordings", "recorded at 128 Hz and downsampled to 125 Hz", "not re-referenced or filtered",
+        "Hann windows of 2 s", "less the mean from -0.2 to 0 s", "one of 4 equal stretches", "features were logged",
+        "taken to overfit if", "A forest size was enough if", "unbroken runs of one label",
+        "all 2,375 folds", "4–8, 8–12",
+    ]  # fmt: skip
+    assert [words for words in told if words not in usual] == []
+    for place, values in OTHER_VALUES.items():
+        for key, value in values.items():
+            changes = reduce(lambda inner, name: {name: inner}, filter(None, place.split(".")[::-1]), {key: value})
+            assert paragraph(changes) != usual, changes
+    keys = {key for section in (Config, Recordings, Selection) for key in section.model_fields}
+    assert keys - {key for values in OTHER_VALUES.values() for key in values} == set(UNTOLD.split())
+    on_views = paragraph({"restrictions": {"all": {"strategy": "ensemble"}}}).split("The method all was")[1]
+    assert (
+        "mapped to the tangent space" in on_views
+        and "matched filters" in on_views
+        and "forest" not in on_views.split("[")[0]
+    )
 
 
 def test_everything_that_is_built_in_explains_itself_and_cites_what_the_bibliography_has():
@@ -164,7 +231,7 @@ def test_figures_are_a_column_or_two_wide_in_percent_and_show_the_tables_numbers
     problems = {"first": ["drowsy and falling asleep at the wheel", "b"], "second": ["b", "c"]}
     restrictions = {"individual": {"strategy": "individual"}, "a_long_name_" * 8: {"strategy": "all_others"}}
     run(table, problems=problems, restrictions=restrictions, seeds=1, calibration=[1, 2], importance=True)
-    assert len(drawn) == 8
+    assert len(drawn) == 9
     for figure, picture in drawn:
         assert re.search(rb"/MediaBox \[ 0 0 (\d+) ", picture.files["pdf"])[1] == b"504"
         boxes = [box for _, box in picture.panels] + [picture.legend] * bool(picture.legend)
@@ -178,19 +245,22 @@ def test_figures_are_a_column_or_two_wide_in_percent_and_show_the_tables_numbers
             ), text
     cell = json.loads(Path(f"results/cells/first/20/1/{'a_long_name_' * 8}.json").read_bytes())
     recipients, donors, cases = cell["totals"]["lending"]
-    donor_map, scale = drawn[5][0].axes[:2]
+    donor_map, scale = drawn[6][0].axes[:2]
     shares = donor_map.images[0].get_array()[recipients, donors]
     assert shares.tolist() == pytest.approx(
         (100 * np.array(cases) / np.take(cell["subjects"]["cases"], recipients)).tolist()
     )
     assert donor_map.get_ylabel() == "Recipient" and scale.get_ylim() == (0, 100)
     chance = pd.read_csv("results/tables/chance.csv").query("problem == 'first'")
-    _, chance_line, *points = drawn[4][0].axes[0].lines
+    _, chance_line, *points = drawn[5][0].axes[0].lines
     assert max(chance_line.get_ydata()) == pytest.approx(100 * chance["chance"][0])
     pairs = chance.pivot_table("error", "subject", "restriction")[list(restrictions)]
     plotted = np.vstack([line.get_xydata() for line in points])
     assert np.array_equal(np.unique(plotted.round(6), axis=0), np.unique((100 * pairs).round(6), axis=0))
     errors = pd.read_csv("results/tables/summary.csv")["mean_error"]
+    summary = pd.read_csv("results/tables/summary.csv").query("problem == 'first'").sort_values("mean_error")
+    bars = np.array(drawn[4][0].axes[0].collections[0].get_segments())[:, :, 0]
+    assert bars == pytest.approx(100 * summary[["subject_lower", "subject_upper"]].to_numpy())
     panel = drawn[0][0].axes[0]
     assert panel.get_ylabel() == "Error (%)" and panel.lines[0].get_ydata() == pytest.approx([100 * errors[0]])
 

@@ -37,7 +37,7 @@ class Told(Ranked):
 def section(page, name):
     """Its text."""
     html = re.search(rf'(?s)id="{name}".*?(?=<h2 id=|</body>)', page)[0]
-    return " ".join(re.sub(r"<[^>]*>", "", html).split())
+    return " ".join(re.sub(r"<[^>]*>", "", re.sub("</(t[dh]|p)>", " ", html)).split())
 
 
 def test_on_noise_the_page_declares_no_difference(run):
@@ -48,7 +48,7 @@ def test_on_noise_the_page_declares_no_difference(run):
 
 def test_where_borrowing_helps_the_page_says_what_to_use_with_the_numbers_of_the_tables(run):
     page = run(samples.frame(sizes=[12] * 40, features=12, signal=0.6), forest_sizes=[100])
-    assert "Use blend." in section(page, "short") and "It beats individual" in page
+    assert "Use blend." in section(page, "verdicts") and "It beats individual" in page
     assert "With one forest size, the data cannot tell" in page
     row = pd.read_csv("results/tables/summary.csv").set_index("restriction").loc["blend"]
     chance = pd.read_csv("results/tables/chance.csv")["chance"][0]
@@ -67,14 +67,14 @@ def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run):
     table.loc[table["subject"] == "s11", "state"] = list("ab" * 20)
     table.iloc[:, 2:] -= table.groupby("subject").transform("mean", numeric_only=True)
     page = run(table, restrictions={"own": {"strategy": "individual"}, "pooled": {"strategy": "global"}})
-    assert "Keep own: nothing is shown to beat it." in page
-    unserved, harmed = section(page, "subjects").split("Each subject's error")[0].split("Borrowing harms")
-    served, unserved = unserved.split("Nothing is shown to work for")
-    assert "11 of 12 subjects" in served
-    assert re.findall(r"s\d+", unserved) == ["s11"]
+    assert "Keep own: nothing clearly beats it." in page
+    served, unserved = section(page, "subjects").split("Each subject is tested")[0].split("Cannot be tested")
+    assert "11 of 12 subjects" in served and re.findall(r"s\d+", unserved) == ["s11"]
+    harmed = section(page, "borrowing")
     rates = pd.read_csv("results/tables/subjects.csv").pivot_table("errors", "subject", "restriction") / 40
     expected = set(rates.index[rates["pooled"] - rates["own"] > 0.0499])
     assert {"s0", "s1", "s2"} <= set(re.findall(r"s\d+", harmed)) == expected and len(expected) < 12
+    assert f"pooled harms {len(expected)}." in harmed
 
 
 def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
@@ -82,7 +82,7 @@ def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
     table.loc[table["subject"].str[-1].isin(list("02468")), "state"] = table["state"].map({"a": "b", "b": "a"})
     table.iloc[:, 2:] -= table.groupby("subject").transform("mean", numeric_only=True)
     page = run(table, restrictions={"own": {"strategy": "individual"}, "pooled": {"strategy": "global"}})
-    assert "It beats pooled." in page and "so the question does not arise" in page
+    assert "It beats pooled." in page and "so the question of overfit does not arise" in page
 
 
 @pytest.mark.parametrize(
@@ -109,9 +109,9 @@ def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_
 
     monkeypatch.setattr(assessment, "Ranking", made_up)
     page = run(samples.frame(sizes=[12] * 12, signal=0.5), forest_sizes=[5, 20], seeds=1)
-    assert "Use F2 with 5 trees (and no more). 2.0% error" in section(page, "short")
-    assert "is shown to get worse with more trees" in section(page, "short") and "F2 at 5 trees</th>" in page
-    assert "Yes. F2 gets worse with more trees, from 2.0% at 5 to 60.0% at 20" in section(page, "overfit")
+    assert "Use F2 with 5 trees (and no more). Its error with 5 trees is 2.0%" in section(page, "verdicts")
+    assert "For F2, use 5 trees and no more" in section(page, "errors") and "F2 at 5 trees</th>" in page
+    assert "Yes. The largest forests raise the error of F2 by 58.0 points" in section(page, "overfit")
     table = Path("results/tables/summary.md").read_text()
     assert pd.read_csv("results/tables/comparisons.csv").set_index("restriction")["forest_size"]["F2"] == 5
     assert "Those of F2 have 5, the size at which it did best" in table and "| F2 | 2.0 |" in table
@@ -127,16 +127,19 @@ def test_the_opening_counts_only_the_classes_that_were_studied(run):
 
 def test_each_term_is_explained_before_it_is_used_and_no_heading_is_code(finished):
     page = (finished(3, 12) / "report.html").read_text(encoding="utf-8")
-    body = re.sub(r'(?s)<nav>.*?</nav>|(href|id|download)="[^"]*"', "", page[page.index("<body>") :])
+    body = re.sub(
+        r'(?s)<nav>.*?</nav>|<h2 id="paper.*?(?=<h2)|(href|id|download)="[^"]*"', "", page[page.index("<body>") :]
+    )
     explained = {
         "α": "α</b> is the weight",
-        "ptimis": "ptimism</b> is the held-out error less",
+        "Optimism": "Optimism</b> is the held-out error less",
         "Brier score": "Brier score against forest size.</b> The Brier score is",
-        "SE over seeds": "SE over seeds</b> is the standard error",
-        "|J|": "|J|.",
-        "AUC": "AUC</b> is how often",
+        "SE over seeds": "SE over seeds</b> in the figures shows",
+        "|J|": "|J| is the number of donors",
+        "fold": "fold</b> is one round",
     }
-    assert all(body[body.index(term) :].startswith(words) for term, words in explained.items())
+    assert [term for term, words in explained.items() if not body[body.index(term) :].startswith(words)] == []
+    assert "F2, F9, F3 and F1 are methods here, not electrodes" in page and "shown" not in body.split("base64")[0]
     assert "F9: up to 9 donors, α from 0 to 1 by 0.1." in section(page, "methods")
     headings = re.findall(r'<h\d[^>]*>(.*?)</h|<th scope="col">(.*?)</th>|<summary>(.*?)</summary>', page)
     own_names = {"worst_first", "no_donors", "linear_discriminant_analysis"}
@@ -164,13 +167,15 @@ def test_selection_leads_with_the_nested_result_and_fences_off_the_optimistic_on
     page = run(samples.frame(), selection={"made_up": options | {"protocols": ["paper", "all_features", "nested"]}})
     accuracies = pd.read_csv("results/tables/selection.csv").set_index("protocol")["mean_accuracy"].map("{:.1%}".format)
     result, warning = section(page, "selection").split("Not a result.")
+    assert re.search(r"points (lower|higher) than with all", result) and "has data of its own" in result
+    assert "100 of the 2,375 possible folds" in section(page, "paragraph")
     assert re.search(r"\d+\.\d%", result)[0] == accuracies["nested"] and accuracies.is_unique
     assert accuracies["paper"] not in result and f"Here it shows {accuracies['paper']}" in warning
 
 
 def test_the_overfit_measures_are_those_of_the_folds(run, monkeypatch):
-    tested, verdict = [], problem_results.overfit_verdict
-    monkeypatch.setattr(problem_results, "overfit_verdict", lambda *given: tested.append(given[1]) or verdict(*given))
+    tested, find = [], problem_results.Searches.of
+    monkeypatch.setattr(problem_results.Searches, "of", lambda *given: tested.append(given[1]) or find(*given))
     table = samples.frame(sizes=(11, 9, 14, 10))
     page = run(table, seeds=[3])
     row = pd.read_csv("results/tables/overfit.csv").set_index("restriction").loc["F2"]
@@ -193,3 +198,10 @@ def test_the_overfit_measures_are_those_of_the_folds(run, monkeypatch):
     assert f"<td>{1 - balanced:.1%}</td>" in page
     lent = cases.explode("donors").groupby(["subject", "donors"]).size()
     assert {(f"s{one}", f"s{other}"): n for one, other, n in zip(*cell["totals"]["lending"], strict=True)} == dict(lent)
+
+    donors, confusions = (
+        pd.read_csv(f"results/tables/{name}.csv").query("restriction == 'F2'") for name in ("donors", "confusions")
+    )
+    shares = lent / cases.groupby("subject").size()
+    assert donors.set_index(["subject", "donor"])["share"].to_dict() == pytest.approx(shares.to_dict())
+    assert confusions["cases"].tolist() == np.ravel(cell["totals"]["confusion"]).tolist()

@@ -8,8 +8,9 @@ from scipy import stats
 from mixedwood.evaluation.metrics import ERROR
 from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.statistics import LEVEL
-from mixedwood.report.text.overfit_verdicts import overfit_verdict
-from mixedwood.report.text.verdicts import size_verdict, verdict
+from mixedwood.report.text.answers import how_many_trees
+from mixedwood.report.text.overfit_verdicts import Searches, overfit_verdict
+from mixedwood.report.text.verdicts import verdict
 from mixedwood.strategies.restrictions import make_method
 
 SIZES = [100, 1000, 20_000]
@@ -44,10 +45,14 @@ def ranking_of(columns, chance=0.5, beat_shuffles=METHODS):
     return Ranking(errors, pd.Series(40, errors.index), chance, beat_shuffles, METHODS, "individual", ERROR)
 
 
-def overfit(ranking, **points):
+def searches(ranking, **points):
     rng, subjects = np.random.default_rng(1), len(ranking.weights)
     optimism = {name: points.get(name, 0) / 100 + scatter(rng, subjects, 0.005) for name in ranking.methods}
-    return overfit_verdict(ranking, pd.DataFrame(optimism))
+    return Searches.of(ranking, pd.DataFrame(optimism))
+
+
+def overfit(ranking, **points):
+    return overfit_verdict([searches(ranking, **points)])
 
 
 def answers(ranking, **points):
@@ -63,9 +68,9 @@ def test_a_verdict_has_the_method_its_error_its_interval_chance_and_what_it_beat
         f"Its error with 20,000 trees is 15.0% (95% interval across subjects {100 * interval.low:.1f} to "
         f"{interval.high:.1%}), which is below chance, 50.0%."
     )
-    assert found.grounds[1].startswith("It beats individual, whose error is 25.0%: −10.0 points")
+    assert found.grounds[1].startswith("It beats individual, whose error is 25.0%: its own is 10.0 points lower")
     assert found.grounds[2:4] == ["It also beats F9.", "The data cannot tell it from F3."]
-    assert found.grounds[4].startswith("100 trees are enough")
+    assert how_many_trees([ranking], "blend") == "For blend, 100 trees are enough."
 
 
 def test_a_method_at_chance_does_not_beat_one_that_is_worse_than_chance():
@@ -83,15 +88,15 @@ def test_a_lower_error_that_is_not_shown_is_explained_and_not_advised():
 @pytest.mark.parametrize(
     "percents, changes, headline",
     [
-        ({"individual": 20, "F9": 19.9}, {}, "Keep individual: nothing is shown to beat it"),
-        ({"individual": 20, "F9": 30}, {}, "Keep individual: nothing is shown to beat it"),
-        ({"individual": 55, "F9": 49.5}, {}, "Rely on none: even F9, which did best, is not shown to beat chance"),
+        ({"individual": 20, "F9": 19.9}, {}, "Keep individual: nothing clearly beats it"),
+        ({"individual": 20, "F9": 30}, {}, "Keep individual: nothing clearly beats it"),
+        ({"individual": 55, "F9": 49.5}, {}, "Rely on none: even F9, which did best, does not clearly beat chance"),
         ({"individual": 30, "F9": 10}, {"subjects": 6}, "F9 did best, but there are too few subjects"),
         ({"individual": 30, "F9": 10}, {"subjects": 7}, "Use F9"),
         ({"individual": 48, "F9": 40}, {"subjects": 3, "beat_shuffles": []}, "Rely on none: even F9"),
         ({"individual": 20, "F9": 25}, {"subjects": 3, "beat_shuffles": ["F9"]}, "F9 did best, but there are too few"),
-        ({"individual": 20, "F9": 20}, {"beat_shuffles": ["F9"]}, "F9 did best, but is not shown to beat individual"),
-        ({"F9": 50}, {}, "Rely on none: F9 is not shown to beat chance"),
+        ({"individual": 20, "F9": 20}, {"beat_shuffles": ["F9"]}, "F9 did best, but does not clearly beat individual"),
+        ({"F9": 50}, {}, "Rely on none: F9 does not clearly beat chance"),
         ({"F9": 10}, {}, "Only F9 has results, so add a method"),
     ],
 )
@@ -103,19 +108,35 @@ def test_every_shape_gets_advice_and_the_error_of_the_method_that_it_names(perce
 
 def test_a_large_gain_that_is_not_shown_is_a_lead_and_no_reason_to_keep_the_baseline():
     found = verdict(made_up({"individual": 40, "blend": 31}, chance=0.75, uneven=["blend"]))
-    assert found.headline == "blend did best, but is not shown to beat individual" and not found.beaten
+    assert found.headline == "blend did best, but does not clearly beat individual" and not found.beaten
     assert "is 31.0%" in found.grounds[0] and "claim no gain over individual" in found.grounds[1]
 
 
 def test_a_method_that_still_improves_is_told_to_grow():
-    found = verdict(made_up({"individual": 30, "blend": [28, 24, 20]}))
-    assert found.grounds[-1] == "It still improves from 1,000 to 20,000 trees. Try larger forests."
+    improving, level = made_up({"individual": 30, "blend": [28, 24, 20]}), made_up({"individual": 30, "blend": 20})
+    assert how_many_trees([improving], "blend") == "For blend, try more than 20,000 trees: it still improves."
+    assert how_many_trees([level, improving], "blend").endswith("it still improves in 1 of 2 problems.")
 
 
-def test_the_methods_for_which_the_size_matters_are_named():
-    ranking = made_up({"individual": 30, "F9": [17, 22, 27], "blend": [28, 24, 20]})
-    assert size_verdict(ranking) == "More trees lower the error of blend. The largest forests raise the error of F9."
-    assert size_verdict(made_up({"individual": 30})).startswith("No method's error is shown to change")
+def test_each_method_is_told_its_own_number_of_trees():
+    ranking = made_up({"individual": [33, 30, 30], "F9": [17, 22, 27]})
+    assert how_many_trees([ranking], "F9").startswith("For F9, use 100 trees and no more")
+    assert how_many_trees([ranking] * 2, "individual") == "For individual, 1,000 trees are enough in both problems."
+    assert "cannot tell how many trees" in how_many_trees([made_up({"individual": 30}, noise=0.05)], "individual")
+
+
+def test_a_study_gets_one_cure_and_is_told_what_clearly_remains():
+    first, second = (
+        made_up({"individual": 24, "F9": 20, "F3": 19, "F1": 21}),
+        made_up({"individual": 24, "F9": 20, "F3": 20, "F1": 19}),
+    )
+    found = overfit_verdict([searches(first, F9=8, F3=8, F1=3), searches(second, F9=6, F3=4, F1=3)])
+    assert (
+        found.overfits.short == "Yes, in both problems"
+        and "F9, underrates its own error by 6.0 to 8.0" in found.overfits.grounds
+    )
+    assert found.cure.short.startswith("F1 lessens it")
+    assert "is 3.0 points, against 7.0 for F9, so some clearly remains" in found.cure.grounds
 
 
 def test_a_search_that_worsens_but_stays_ahead_is_advised_only_at_its_best_size():
@@ -130,7 +151,7 @@ def test_a_search_that_halves_the_error_with_few_trees_is_not_just_worse():
     ranking = made_up({"individual": 24, "F9": [12, 24, 33]})
     found = verdict(ranking)
     assert found.headline == "Use F9 with 100 trees (and no more)" and found.beaten == ["individual"]
-    assert "−12.0 points" in found.grounds[1]
+    assert "12.0 points lower" in found.grounds[1]
 
 
 def test_an_error_that_falls_and_then_rises_is_caught_though_it_has_no_trend():
@@ -143,7 +164,7 @@ def test_an_error_that_falls_and_then_rises_is_caught_though_it_has_no_trend():
         ({"F3": 15}, "F3 cures it", "Use F3"),
         ({"F3": [16, 18, 20]}, "F3 lessens it", "Use F3 with 100 trees (and no more)"),
         ({"F3": [16, 18, 20], "F1": 22}, "F1 cures it, at a price", "Use F3 with 100 trees (and no more)"),
-        ({"F3": [19, 24, 28.8]}, "None is shown to", "Use F9 with 100 trees (and no more)"),
+        ({"F3": [19, 24, 28.8]}, "None clearly does", "Use F9 with 100 trees (and no more)"),
     ],
 )
 def test_the_restriction_that_cures_a_rising_error_is_named(restricted, cure, headline):
@@ -156,10 +177,10 @@ def test_the_restriction_that_cures_a_rising_error_is_named(restricted, cure, he
     [
         ({"F9": 8, "F3": 4}, ["Yes", "No", "F3 lessens it"]),
         ({"F9": 8}, ["Yes", "No", "F3 cures it"]),
-        ({"F9": 8, "F3": 8}, ["Yes", "No", "None is shown to"]),
-        ({}, ["Not shown", "No", "Nothing is shown to need one"]),
+        ({"F9": 8, "F3": 8}, ["Yes", "No", "None clearly does"]),
+        ({}, ["Not clearly", "No", "None is clearly needed"]),
         # As when blocks differ, which is no fault of the search.
-        ({"individual": 14, "F9": 14, "F3": 14}, ["Not shown", "No", "Nothing is shown to need one"]),
+        ({"individual": 14, "F9": 14, "F3": 14}, ["Not clearly", "No", "None is clearly needed"]),
     ],
 )
 def test_optimism_at_a_level_error(optimism, expected):
@@ -167,11 +188,11 @@ def test_optimism_at_a_level_error(optimism, expected):
 
 
 def test_what_cannot_be_claimed_of_overfit_is_not():
-    assert answers(made_up({"individual": 24, "F9": [20, 20, 21]}, noise=0.05))[1] == "Not shown"
+    assert answers(made_up({"individual": 24, "F9": [20, 20, 21]}, noise=0.05))[1] == "Not clearly"
     assert answers(made_up({"individual": 24, "F9": [10, 20, 30]}, subjects=6), F9=9) == ["Cannot tell"] * 3
-    assert overfit(made_up({"individual": 24, "blend": 20})) is None
+    assert searches(made_up({"individual": 24, "blend": 20})) is None
     both_rise = overfit(made_up({"individual": [20, 24, 28], "F9": [18, 22, 26]}))
-    assert "So does individual, which has no search" in both_rise.worse_with_trees.grounds
+    assert "also raise that of the own forest" in both_rise.worse_with_trees.grounds
 
 
 @pytest.mark.slow

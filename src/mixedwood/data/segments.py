@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,18 @@ def check_limits(source: object, **counts: int) -> None:
             raise InputError(f"{source} has {count:,} {what}; the limit is {LIMITS[what]:,}.")
 
 
+class Origin(NamedTuple):
+    """What a report has to say of the recordings."""
+
+    recordings: int
+    rates: list[float]  # in Hz, at which the channels that are used were recorded
+    seconds_left_out: dict[str, float]  # of the labelled time, by cause
+    rejected: int  # segments
+    subjects_left_out: list[str]
+    stretches: int  # the blocks into which a recording was divided, or 0 if each came with its block
+    credit: str  # the public data set that they are from, if that is known
+
+
 @dataclass(frozen=True)
 class Segments:
     views: Views
@@ -34,7 +47,7 @@ class Segments:
     labels: np.ndarray  # (cases,)
     blocks: np.ndarray  # (cases,), or empty if there are none
     simulated: bool = False
-    credit: str = ""  # the public data set that they are from, if that is known
+    origin: Origin | None = None  # if they were cut from recordings
     notes: tuple[str, ...] = ()  # on what reading left out or changed
     extraction: str = "{}"  # JSON: how the features were made from recordings, if that is known
     # Where each segment was cut from. These are empty if that is not known.

@@ -125,6 +125,11 @@ class Ranking:
         """A method that is at chance beats nothing, even where its rival is worse than chance."""
         return name != rival and self.tests[name, rival].shows_gain and self.beats_chance(name)
 
+    def level_with(self, name: str) -> list[str]:
+        """The methods that the data cannot tell from this one."""
+        rivals = [rival for rival in self.best_first if rival != name]
+        return [rival for rival in rivals if not self.beats(name, rival) and not self.tests[name, rival].shows_loss]
+
     def beats_chance(self, name: str) -> bool:
         """Whether it beats shuffled labels. Among enough subjects, that must not rest on a few of them."""
         _, _, upper = self.scores[name]
@@ -167,8 +172,8 @@ def _test_sign(sign: pd.DataFrame) -> dict[tuple[str, str | None], Comparison]:
 class OverfitSign:
     """One sign of overfit, from a number for each subject and search."""
 
-    def __init__(self, what: str, values: pd.DataFrame) -> None:
-        self.what, self.values, self.tests = what, values, _test_sign(values)
+    def __init__(self, values: pd.DataFrame) -> None:
+        self.values, self.tests = values, _test_sign(values)
         self.worst_first = [str(name) for name in values.mean().sort_values(kind="stable").index[::-1]]
         self.shown = [name for name in self.worst_first if self.tests[name, None].shows_loss]
 
@@ -186,10 +191,10 @@ def extra_optimism(ranking: Ranking, searches: list[str], optimism: pd.DataFrame
     """An own forest can be optimistic too, and that part is no fault of a search. `optimism` is an `Assessment`'s."""
     own = ranking.own_forest
     known = optimism[[name for name in searches if name in optimism]]
-    return OverfitSign("extra optimism", known.sub(optimism[own], axis=0) if own in optimism else known.iloc[:, :0])
+    return OverfitSign(known.sub(optimism[own], axis=0) if own in optimism else known.iloc[:, :0])
 
 
 def rise_in_error(ranking: Ranking, searches: list[str], size: int) -> OverfitSign:
     tables = {name: ranking.by_size[name] for name in searches if size in ranking.by_size[name]}
     rises = pd.DataFrame({name: table[ranking.largest] - table[size] for name, table in tables.items()})
-    return OverfitSign(f"rise in error from {size:,} to {ranking.largest:,} trees", rises)
+    return OverfitSign(rises)

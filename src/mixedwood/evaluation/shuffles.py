@@ -1,5 +1,7 @@
 """Labels that say nothing of the features, and are laid out as the real ones are."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mixedwood.data.cohort import Cohort
@@ -17,6 +19,20 @@ def _permuted_within(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray
     order = np.empty(len(groups), int)
     order[np.argsort(groups, kind="stable")] = np.lexsort((rng.random(len(groups)), groups))
     return order
+
+
+def describe_shuffles(cohort: Cohort) -> Iterator[str]:
+    """Sentences on what a `Shuffler` does with this cohort."""
+    if cohort.has_one_class.any():
+        yield "In a shuffle, subjects with a single class exchanged it with each other."
+    if cohort.has_one_class.all():
+        return
+    if not cohort.has_blocks:
+        yield "A shuffle permuted the labels within each subject."
+        return
+    yield "A shuffle reordered the unbroken runs of one label, as wholes, within each block."
+    if any(map(cohort.count_pure_blocks, cohort.everyone)):
+        yield "Blocks of a single class exchanged it with the subject's other such blocks."
 
 
 class Shuffler:

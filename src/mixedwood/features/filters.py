@@ -15,6 +15,9 @@ ORDER = 4  # of the Butterworth filters, as in MNE
 NOTCH_QUALITY = 30  # the notch's frequency over its width
 USABLE_SHARE = 0.45  # of the rate; resampling has weakened what lies above
 DIED_AWAY = 1e-7  # the share of a filter's ringing that single precision no longer shows
+EPOCH_FILTER_IN_WORDS = (
+    f"each epoch was filtered alone, by a Butterworth filter of order {ORDER} that was run both ways"
+)
 ROWS_AT_A_TIME = 4  # SciPy transforms a few rows side by side, and more would not stay in the CPU's cache
 
 

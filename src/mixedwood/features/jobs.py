@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixedwood.data.segments import LIMITS, Segments, check_limits
+from mixedwood.data.segments import LIMITS, Origin, Segments, check_limits
 from mixedwood.data.spelling import fold, unify_labels
 from mixedwood.errors import InputError, listing
 from mixedwood.features.accounting import check_accounts, check_few_are_odd, describe_accounts
 from mixedwood.features.recording_file import Account, Extract, epochs_in, job_request
 from mixedwood.features.sets import FEATURE_SETS, feature_names, feature_sets, views_of
-from mixedwood.features.settling import settle
+from mixedwood.features.settling import channel_rates, settle
 from mixedwood.io.files import checksum, file_checksum
 from mixedwood.io.recordings.channels import find_channel
 from mixedwood.io.recordings.formats import Contents, contents_of
@@ -129,8 +129,8 @@ def recording_jobs(data: Recordings, results: Path, with_epochs: bool = False) -
         # These change no number, so they have no part in the name.
         job["request"] = job_request(contents, settled, values, sum(file.stat().st_size for file in files))
         job["notes"] = [] if jobs else listing_notes + notes
-        if copy:
-            job["source"] = {"simulated": copy.about.simulated, "credit": copy.about.credit}
+        job["rates"] = sorted(set(channel_rates(recording.file, contents.channels, settled).values()))
+        job["simulated"], job["credit"] = (copy.about.simulated, copy.about.credit) if copy else (False, "")
         jobs[output] = job
     return jobs
 
@@ -231,6 +231,26 @@ def _join(extracts: Sequence[Extract], data: Recordings, named_classes: Collecti
     return Segments(views, names, subjects, labels, blocks, notes=tuple(notes), recordings=recordings, times=times)
 
 
+def _origin(jobs: Sequence[dict], accounts: Sequence[Account], segments: Segments) -> Origin:
+    left_out: dict[str, float] = defaultdict(float)
+    for account in accounts:
+        for cause, seconds in account.left_out.items():
+            left_out[cause] += seconds
+    stretches = jobs[0]["data"]["blocks"]
+    has_own_blocks = all(part["block"] for job in jobs for part in job["recording"]["parts"])
+    # A file of epochs may name their blocks itself.
+    is_divided = not has_own_blocks and bool(set(segments.blocks) & {str(1 + one) for one in range(stretches)})
+    return Origin(
+        recordings=len({account.file for account in accounts}),
+        rates=sorted({rate for job in jobs for rate in job["rates"]}),
+        seconds_left_out=dict(left_out),
+        rejected=sum(sum(account.rejected.values()) for account in accounts),
+        subjects_left_out=sorted({account.subject for account in accounts} - set(segments.subjects)),
+        stretches=stretches * is_divided,
+        credit=jobs[0]["credit"],
+    )
+
+
 def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Segments:
     """The segments of these jobs. Those that have not run yet, as before `mixedwood check`, are done on the spot."""
     folder = next(folder for folder in Path(next(iter(jobs))).absolute().parents if folder.exists())
@@ -238,4 +258,5 @@ def read_recordings(jobs: dict[str, dict], named_classes: Collection[str]) -> Se
         run_recording_jobs(jobs)
     extracts = [Extract.load(Path(output)) if Path(output).exists() else _extract(job) for output, job in jobs.items()]
     segments = _join(extracts, _shared_settings(jobs), named_classes, list(_manifest_notes(jobs.values())))
-    return replace(segments, **next(iter(jobs.values())).get("source", {}))
+    origin = _origin(list(jobs.values()), [extract.account for extract in extracts], segments)
+    return replace(segments, origin=origin, simulated=any(job["simulated"] for job in jobs.values()))

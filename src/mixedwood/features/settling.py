@@ -92,14 +92,15 @@ def _settle_channels(
     return data.model_copy(update={"channels": channels, "reference": reference}), notes
 
 
+def channel_rates(file: Path, channels: list[Channel], data: Extraction) -> dict[str, float]:
+    """By name, for the channels that are read. A header that gives the sampling interval has rounded it."""
+    labels = [channel.label for channel in channels]
+    return {name: round(channels[find_channel(file, name, labels)[0]].rate, 3) for name in data.all_channels}
+
+
 def slowest_channel(file: Path, channels: list[Channel], data: Extraction) -> tuple[float, str]:
-    """The rate and name of the slowest channel that is read."""
-    rates, labels = [], [channel.label for channel in channels]
-    for name in data.all_channels:
-        at = find_channel(file, name, labels)[0]
-        # A header that gives the sampling interval has rounded it.
-        rates.append((round(channels[at].rate, 3), name))
-    return min(rates)
+    """Its rate and name."""
+    return min((rate, name) for name, rate in channel_rates(file, channels, data).items())
 
 
 def _settle_rate(

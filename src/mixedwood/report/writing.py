@@ -22,7 +22,7 @@ from mixedwood.report.figures.drawing import Drawing, make_pictures, save
 from mixedwood.report.figures.forest_plot import draw_forest_plot
 from mixedwood.report.figures.over_time import draw_over_time
 from mixedwood.report.figures.selection import draw_rounds, draw_sizes
-from mixedwood.report.figures.subjects import draw_donor_maps, draw_paired_subjects
+from mixedwood.report.figures.subjects import draw_donor_maps, draw_paired_subjects, draw_ranking
 from mixedwood.report.tables.datasets import DatasetResults
 from mixedwood.report.tables.methods import MethodResults, with_origin
 from mixedwood.report.tables.selection import kept_features, read_runs, summarise_selection
@@ -81,7 +81,7 @@ def _grounds(study: Study, cells: Mapping[Any, Path], notice: str) -> object:
 
 
 def _figures_of_methods(forests: MethodResults) -> dict[str, Callable[[], panels.PanelFigure]]:
-    figures = {"paired_subjects": draw_paired_subjects, "donor_maps": draw_donor_maps}
+    figures = {"ranking": draw_ranking, "paired_subjects": draw_paired_subjects, "donor_maps": draw_donor_maps}
     if OVER_TIME in forests.tables:
         figures[OVER_TIME] = draw_over_time
     return by_forest_size(forests) | {name: partial(draw, forests) for name, draw in figures.items()}
@@ -141,6 +141,8 @@ def _write(
     for_paper = {METHODS_PARAGRAPH: paragraph.latex(notice), REFERENCES: bibtex(paragraph.references)}
     for file, text in for_paper.items():
         write_text(folder / file, text)
-    contents = page.Contents(study, notice, forests, across, analyses, selection, pictures, paragraph, for_paper)
+    files = [file for file in study.config.result_files(Path()) if file.parent.name in ("tables", "paper")]
+    downloads = {file: folder / file for file in files if len(file.parts) == 2 and (folder / file).exists()}
+    contents = page.Contents(study, notice, forests, across, analyses, selection, pictures, paragraph, downloads)
     write_text(folder / REPORT, page.render(contents))
     return forests

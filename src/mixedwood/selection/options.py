@@ -9,6 +9,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Le
 
 from mixedwood.data.segments import Segments
+from mixedwood.data.words import counted
 from mixedwood.errors import InputError
 from mixedwood.parallel.costs import Effort
 
@@ -41,6 +42,34 @@ class Boosting:
             )
 
 
+SCORINGS = {
+    "linear": "by how early a feature was picked",
+    "count": "by how often a feature was picked",
+    "weight": "by the weights of the stumps that used a feature",
+}
+
+
+def describe_boosting(options: Boosting) -> str:
+    """Rosa's selection with these options, for the methods paragraph."""
+    size = "all but one case of each class"
+    if options.subsample is not None:
+        size = (
+            f"{options.subsample} cases"
+            if isinstance(options.subsample, int)
+            else f"{options.subsample:.0%} of the cases"
+        )
+    return (
+        f"{counted(options.n_repeats, 'subsample')} of {size} were boosted for {counted(options.n_rounds, 'round')}, "
+        f"and up to {counted(options.n_features_to_select, 'feature')} were kept, scored {SCORINGS[options.scoring]}"
+    )
+
+
+def fold_counts(segments: Segments, max_folds: int) -> tuple[int, int]:
+    """The folds that are run, and those that there could be: one for each group, or else for each pair of cases."""
+    groups, pairs = len(set(segments.subjects)), math.prod(np.unique(segments.labels, return_counts=True)[1].tolist())
+    return (groups, groups) if groups else (min(pairs, max_folds), pairs)
+
+
 # Raise this with any change to the numbers of selection: studies then redo those cells, and no others.
 VERSION = 1
 
@@ -55,9 +84,7 @@ def rosa_seconds(cases: float, features: int, options: Boosting) -> float:
 
 def selection_effort(segments: Segments, protocol: str, options: Boosting, max_folds: int) -> Effort:
     cases, features = segments.features.shape
-    _, class_sizes = np.unique(segments.labels, return_counts=True)
-    groups = len(set(segments.subjects))
-    folds = groups or min(math.prod(class_sizes.tolist()), max_folds)
+    folds, _ = fold_counts(segments, max_folds)
     kept = min(options.n_features_to_select, features)
 
     eight_fits = partial(_eight_fits_seconds, cases, rounds=options.n_rounds)

@@ -9,7 +9,7 @@ from annotated_types import Ge, MinLen
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.views import Views
 from mixedwood.errors import InputError
-from mixedwood.features.filters import filter_epochs, usable_bands
+from mixedwood.features.filters import EPOCH_FILTER_IN_WORDS, filter_epochs, usable_bands
 from mixedwood.features.sets.covariance import ledoit_wolf
 from mixedwood.strategies.base.arrays import Arrays, part_of, under
 from mixedwood.strategies.base.costs import FILTERING
@@ -53,6 +53,9 @@ class Csp(Pipeline):
 
     bands: Annotated[tuple[tuple[float, float], ...], MinLen(1)] = FILTER_BANK
     components: Annotated[int, Ge(1)] = 4
+
+    def details(self, views: Views) -> list[str]:
+        return [EPOCH_FILTER_IN_WORDS]
 
     def __post_init__(self) -> None:
         if not all(0 <= low < high for low, high in self.bands):

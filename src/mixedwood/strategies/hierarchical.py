@@ -15,6 +15,8 @@ from mixedwood.strategies.base.arrays import Arrays, from_arrays, to_arrays
 from mixedwood.strategies.base.costs import Work
 from mixedwood.strategies.base.method import Method, Model
 from mixedwood.strategies.base.split_by_split import InBatches
+from mixedwood.strategies.common.logs import LOGS_IN_WORDS
+from mixedwood.strategies.common.screening import SCREENING_IN_WORDS
 from mixedwood.strategies.gaussian.linear import LinearModel, linear_model, update
 from mixedwood.strategies.gaussian.prior import Prior, fit_prior
 
@@ -48,6 +50,9 @@ class Hierarchical(InBatches, Method):
     borrows = True
     can_adapt = True
     work = Work(own=0.2, prior=1)
+
+    def details(self, views: Views) -> list[str]:
+        return [LOGS_IN_WORDS, SCREENING_IN_WORDS]
 
     def batch_of(self, subject: int) -> int:
         return subject % MOST_PRIORS

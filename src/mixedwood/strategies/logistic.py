@@ -12,7 +12,7 @@ from mixedwood.strategies.common.baseline import Baseline, weights_for_shares
 class Logistic(Baseline):
     name = "logistic"
     title = "logistic regression"
-    explanation = "logistic regression with a ridge penalty, fitted to the subject's own cases"
+    explanation = "logistic regression with a ridge penalty (C = 1), fitted to the subject's own cases"
     references = ("pedregosa2011",)
     version = 2
 

@@ -16,14 +16,15 @@ from scipy.linalg import lstsq
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.groups import group_means, group_rows
 from mixedwood.data.splits import NO_CASES, Split, other_groups
+from mixedwood.data.views import Views
 from mixedwood.forest.task import Task
 from mixedwood.parallel.costs import Effort
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.costs import Work, fitting_effort
 from mixedwood.strategies.base.method import Model
 from mixedwood.strategies.common.baseline import Scaling
-from mixedwood.strategies.common.logs import FEWEST_VOTERS, Logs
-from mixedwood.strategies.common.screening import _rescale, clipping_limits, screen
+from mixedwood.strategies.common.logs import FEWEST_VOTERS, LOGS_IN_WORDS, Logs
+from mixedwood.strategies.common.screening import SCREENING_IN_WORDS, clipping_limits, rescale, screen
 from mixedwood.strategies.common.shares import class_shares, decision_shares
 from mixedwood.strategies.lda import FEWEST_CASES, WIDEST_DENSE, Lda
 
@@ -73,7 +74,7 @@ class Screening(NamedTuple):
         values, is_odd = np.concatenate(subjects), np.zeros(logged.shape[1], bool)
         if len(subjects) >= FEWEST_VOTERS:
             ends = np.cumsum([len(one) for one in subjects])
-            is_odd = _rescale(values, np.split(np.arange(len(values)), ends[:-1]))[0]
+            is_odd = rescale(values, np.split(np.arange(len(values)), ends[:-1]))[0]
         values = values[: len(cases)]
         values = values.clip(*clipping_limits(values, self.reach))
         return _centre(np.where(is_odd & keeps_units, logged, values), labels, self.usual_level)
@@ -208,6 +209,9 @@ class PooledLda(Lda):
     needs_own_cases = False
     borrows = True
     work = Work(own=1, prior=1)
+
+    def details(self, views: Views) -> list[str]:
+        return [LOGS_IN_WORDS, SCREENING_IN_WORDS]
 
     def _learn(self, cohort: Cohort, pool: Pool, own_cases: np.ndarray) -> Arrays:
         """`pool` has the other subjects."""

@@ -33,7 +33,10 @@ def _margins(arrays: Arrays, values: np.ndarray) -> Iterator[tuple[int, int, np.
 class Svm(Baseline):
     name = "svm"
     title = "support vector machine"
-    explanation = "a support vector machine with a Gaussian kernel, fitted to the subject's own cases"
+    explanation = (
+        f"a support vector machine with a Gaussian kernel (C = {COST}, gamma = {1 / BREADTH:g} over the number of "
+        "features), fitted to the subject's own cases"
+    )
     references = ("cortes1995", "pedregosa2011")
     version = 2
     cases_note = "An SVM's support vectors are training cases, so the file holds the features of those."

@@ -13,6 +13,7 @@ from mixedwood.strategies.base.method import Model
 from mixedwood.strategies.base.pipeline import WHOSE_CASES, Pipeline, StepCosts
 from mixedwood.strategies.common.riemann import MEAN_PASSES
 from mixedwood.strategies.common.tangent_space import (
+    TANGENT_IN_WORDS,
     learn_tangent_space,
     regression_seconds,
     regression_votes,
@@ -38,6 +39,9 @@ class Tangent(Pipeline):
     version = 2
     views = ("covariances",)
     can_adapt = True
+
+    def details(self, views: Views) -> list[str]:
+        return [TANGENT_IN_WORDS]
 
     def prepare(self, arrays: Arrays, cases: Views) -> np.ndarray:
         return cases.read("covariances")

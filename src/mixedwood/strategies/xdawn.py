@@ -9,7 +9,7 @@ from annotated_types import Ge
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.views import Views, response_span
 from mixedwood.errors import InputError
-from mixedwood.features.filters import filter_epochs, usable_bands
+from mixedwood.features.filters import EPOCH_FILTER_IN_WORDS, filter_epochs, usable_bands
 from mixedwood.features.sets.covariance import ledoit_wolf
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.costs import FILTERING, decomposing_seconds
@@ -17,6 +17,7 @@ from mixedwood.strategies.base.pipeline import CASES_AT_A_TIME, WHOSE_CASES, Pip
 from mixedwood.strategies.common.covariance import class_means, spatial_filters
 from mixedwood.strategies.common.riemann import MEAN_PASSES
 from mixedwood.strategies.common.tangent_space import (
+    TANGENT_IN_WORDS,
     learn_tangent_space,
     regression_seconds,
     regression_votes,
@@ -50,6 +51,13 @@ class Xdawn(Pipeline):
 
     band: tuple[float, float] = (0.5, 20.0)
     components: Annotated[int, Ge(1)] = 3  # for each class
+
+    def details(self, views: Views) -> list[str]:
+        return [
+            "one second of each epoch was used, starting as near to its marker as possible",
+            EPOCH_FILTER_IN_WORDS,
+            TANGENT_IN_WORDS,
+        ]
 
     def __post_init__(self) -> None:
         if not 0 <= self.band[0] < self.band[1]:

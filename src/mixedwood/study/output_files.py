@@ -5,9 +5,20 @@ from pathlib import Path
 
 from mixedwood.io.sidecar import sidecar_of
 
-METHOD_TABLES = ["subjects", "summary", "comparisons", "overfit", "trends", "pairs", "chance", "moabb"]
+METHOD_TABLES = [
+    "subjects",
+    "summary",
+    "comparisons",
+    "overfit",
+    "trends",
+    "pairs",
+    "chance",
+    "confusions",
+    "donors",
+    "moabb",
+]
 SELECTION_TABLES = ["selection", "selected_features"]
-SUBJECT_FIGURES = ["paired_subjects", "donor_maps"]
+SUBJECT_FIGURES = ["ranking", "paired_subjects", "donor_maps"]
 SELECTION_FIGURES = ["selection_sizes", "selection_rounds"]
 OVERFIT_FIGURES = {"optimism": "Optimism (points)", "brier": "Brier score", "alpha": "Mean α"}
 SPECTRA_FIGURE = "spectra"

@@ -323,7 +323,7 @@ class Study:
     def fingerprint(self) -> str:
         """A checksum of all that the tables, figures and report depend on."""
         data = {
-            name: [one.digest, one.notes, one.extraction, one.recordings.tolist()]
+            name: [one.digest, one.notes, one.origin, one.extraction, one.recordings.tolist()]
             for name, one in self.inputs.segments.items()
         }
         # As text, since the order of the problems and restrictions is that of the tables' rows.

@@ -30,6 +30,10 @@ class Analysis(ABC):
     def __init_subclass__(cls) -> None:
         ANALYSES.enter(cls)
 
+    def describe(self) -> str:
+        """Its `explanation`, with the settings that it runs with."""
+        return self.explanation
+
     def forest_size(self, sizes: Sequence[int]) -> int:
         """The one of the study's that it runs at."""
         return max(sizes)

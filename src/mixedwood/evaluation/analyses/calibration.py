@@ -8,6 +8,7 @@ import numpy as np
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split, predicted_cases, predicted_part
+from mixedwood.data.words import in_words
 from mixedwood.errors import InputError
 from mixedwood.evaluation.analyses import Analysis
 from mixedwood.evaluation.cross_validation import Outcome, cross_validate, effort_of
@@ -64,12 +65,15 @@ def _predictions_of(outcome: Outcome, rows: np.ndarray, cases: np.ndarray) -> He
 class Calibration(Analysis):
     name = "calibration"
     explanation = (
-        "To find how many labels a person needs, each method was also given only a few of the subject's cases of each "
-        "class, the same ones for every method."
+        "To find how many labels a person needs, each method was also given only {} of the subject's training cases of "
+        "each class, drawn at random and the same for every method."
     )
     version = 3
     gives_own_cases = True
     cases_per_class: Sequence[int]
+
+    def describe(self) -> str:
+        return self.explanation.format(in_words(self.cases_per_class, len(self.cases_per_class), last="or"))
 
     def _splits(self, cohort: Cohort, method: Method, splitter: Splitter, seed: int) -> dict[str, list[Split]]:
         """The splits for each number of cases a class. The baseline also gets "all", as the curve's reference."""

@@ -96,8 +96,10 @@ def _summed_losses(
 class Importance(Analysis):
     name = "importance"
     explanation = (
-        "The importance of a channel, band, time or view was the rise in the Brier score when that part of the "
-        "held-out cases was replaced by that of another held-out case, less the rise with unrelated labels."
+        "The importance of a channel, band, time or view was the rise in the error and in the Brier score when that "
+        f"part of the held-out cases was replaced {REPEATS} times by that of another held-out case, less the rise with "
+        "unrelated labels; the latter was tested by a one-sided sign-flip test across subjects, corrected for the "
+        "groups."
     )
     references = ("breiman2001", "brier1950")
     version = 4

@@ -28,7 +28,8 @@ class Permutation(Analysis):
 
     name = "permutation"
     explanation = (
-        "For a permutation test, each method was run again, whole, on labels that were shuffled as the design allows."
+        "For a permutation test, each method was run again, whole, with its folds made anew and the first seed, on "
+        "labels that were shuffled in that way."
     )
     references = ("ojala2010",)
     version = 2

@@ -9,6 +9,7 @@ import numpy as np
 
 from mixedwood.data.feature_names import Feature
 from mixedwood.data.views import Epochs, Layout, Views
+from mixedwood.data.words import bands_in_words, hertz
 from mixedwood.errors import check_known
 from mixedwood.registry import Registry
 
@@ -69,6 +70,12 @@ class FeatureSet(ABC):
     @abstractmethod
     def curves(self, features: np.ndarray) -> Curves:
         """What a figure should show, from this set's own columns."""
+
+    def describe(self) -> str:
+        """Its `explanation`, with the settings that it runs with."""
+        data = self.data
+        settings = data.model_dump() | {"frequencies": hertz(data.frequencies), "bands": bands_in_words(data.bands)}
+        return self.explanation.format_map(settings) or f"those of the set {self.name}"
 
     def layout(self) -> Layout:
         """Its columns, counted from its first: one row for each channel, if they divide so."""

@@ -58,10 +58,7 @@ def _gains(covariances: np.ndarray, is_dead: np.ndarray) -> np.ndarray:
 
 class Auto(FeatureSet):
     name = "auto"
-    explanation = (
-        "the matrix logarithms of the channels' covariances in {bands}, autoregressive spectra of order {order}, by "
-        "Burg's method, at {frequencies}{waveform}"
-    )
+    explanation = "the matrix logarithms of the channels' covariances in {bands}"
     references = ("burg1975",)
     keys = ("bands", "order", "frequencies")
     bears_dead_channels = True
@@ -89,6 +86,22 @@ class Auto(FeatureSet):
         if not all(unset.values()):
             raise InputError(f"`auto` finds no band from 1 to 45 Hz in segments of {seconds:g} s. Set `features`.")
         return unset | {"order": max(min(data.order, round(rate * seconds) // 4), 1)}
+
+    def describe(self) -> str:
+        parts = [
+            f"{super().describe()}, from the Fourier coefficients of the detrended segment with {TAPERED_SHARE:.0%} of "
+            f"each end tapered, and shrunk by {SHRINKAGE:.0%} towards their diagonal",
+            Burg(self.data).describe(),
+        ]
+        if count := len(self._points()):
+            assert self.data.window
+            first = self.data.window[0] + self._points()[0] / self.data.rate
+            parts.append(
+                f"the demeaned waveform at {count} points {1000 * POINT_SECONDS:g} ms apart from {1000 * first:.0f} "
+                "ms, "
+                "smoothed by Hann windows"
+            )
+        return f"{'; '.join(parts)}; a channel's gain was first held to within {WIDEST_RATIO} times the median one's"
 
     def highest_frequency(self) -> float:
         given = self.data.model_fields_set

@@ -15,6 +15,10 @@ class BandPower(FeatureSet):
     references = ("welch1967",)
     keys = ("bands",)
 
+    def describe(self) -> str:
+        seconds = self._window_length() / self.data.rate
+        return f"{super().describe()}, with demeaned Hann windows of {seconds:.3g} s that overlapped by half"
+
     def names(self) -> list[str]:
         return self.for_each_channel([band_name(band) for band in self.data.bands])
 

@@ -22,7 +22,10 @@ def burg_spectra(segments: np.ndarray, order: int, frequencies: np.ndarray, rate
 
 class Burg(FeatureSet):
     name = "burg"
-    explanation = "autoregressive spectra of order {order}, by Burg's method, at {frequencies}"
+    explanation = (
+        "autoregressive power spectra of order {order}, fitted to the demeaned segment by Burg's method, at "
+        "{frequencies}"
+    )
     references = ("burg1975",)
     keys = ("order", "frequencies")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixedwood.data.feature_names import Row, entry_name, entry_names
 from mixedwood.data.views import Layout, columns_of_vectors, map_eigenvalues, to_vectors
-from mixedwood.features.filters import band_filter, check_band, ringing_samples, zero_phase
+from mixedwood.features.filters import ORDER, band_filter, check_band, ringing_samples, zero_phase
 from mixedwood.features.sets import Curves, FeatureSet, band_name
 
 MOST_STACKED_ROWS = 64  # by default; the features grow with the square of the rows
@@ -33,7 +33,7 @@ def ledoit_wolf(epochs: np.ndarray) -> np.ndarray:
 
 class Covariance(FeatureSet):
     name = "covariance"
-    explanation = "the matrix logarithms of the channels' shrunken covariances in {bands}"
+    explanation = "the matrix logarithms of the channels' Ledoit-Wolf covariances in {bands}"
     references = ("ledoit2004",)
     keys = ("bands", "across_bands")
 
@@ -42,6 +42,12 @@ class Covariance(FeatureSet):
         if data.across_bands is None:
             return len(data.bands) * len(data.channels) <= MOST_STACKED_ROWS
         return data.across_bands
+
+    def describe(self) -> str:
+        text = f"{super().describe()}, after a Butterworth filter of order {ORDER} that was run both ways"
+        if len(self.data.bands) == 1:
+            return text
+        return f"{text}, with {'all the bands in one matrix' if self._is_stacked() else 'a matrix for each band'}"
 
     def _bands_of_matrices(self) -> list[list[list[float]]]:
         return [self.data.bands] if self._is_stacked() else [[band] for band in self.data.bands]

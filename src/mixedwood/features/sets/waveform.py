@@ -8,7 +8,7 @@ from mixedwood.features.sets import Curves, FeatureSet
 
 class Waveform(FeatureSet):
     name = "waveform"
-    explanation = "the mean amplitude in bins of {bin_seconds} s"
+    explanation = "the mean amplitudes in adjacent bins"
     keys = ("baseline", "bin_seconds")
 
     def _marker(self) -> int:
@@ -29,6 +29,12 @@ class Waveform(FeatureSet):
             return slice(0, max(self._marker(), 0))
         start, stop = (self._marker() + round(time * self.data.rate) for time in self.data.baseline)
         return slice(start, stop)
+
+    def describe(self) -> str:
+        rate, baseline = self.data.rate, self._baseline()
+        start, stop = ((sample - self._marker()) / rate for sample in (baseline.start, baseline.stop))
+        less = f"less the mean from {start:.3g} to {stop:.3g} s" if stop > start else "with no baseline taken off"
+        return f"{super().describe()} of {self._bin_samples() / rate:.3g} s, {less}"
 
     def names(self) -> list[str]:
         return self.for_each_channel([f"{round(time, 1):g}ms" for time in self._milliseconds()])

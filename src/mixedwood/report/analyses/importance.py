@@ -5,16 +5,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from mixedwood.data.words import in_words
 from mixedwood.evaluation.analysis_tables import importance_table
 from mixedwood.io.recordings.channels import electrode as electrode_of
 from mixedwood.report.analyses import AnalysisSection, Problems, Results
 from mixedwood.report.figures.labels import name_ticks, tick_margin
 from mixedwood.report.figures.panels import COLOURS, Margins, PanelFigure
-from mixedwood.report.text.wording import caption, problem_title
+from mixedwood.report.text.wording import caption, points, problem_title
 from mixedwood.study.study import Study
 
 FEWEST_ELECTRODES = 4  # for a map of the scalp
-MOST_TICKS = 20
+MOST_TICKS, MOST_NAMED = 20, 8
+KINDS = ("channel", "band", "time", "view")
 QUANTITY = "Rise in Brier score"
 
 
@@ -65,7 +67,7 @@ def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str)
     drawings = []
     for (problem, name), table in shown.items():
         title, groups = f"{name}: {problem_title(study, problem)}", dict(list(table.groupby("group")))
-        for kind in ("channel", "band", "time", "view"):
+        for kind in KINDS:
             if kind in groups:
                 drawings.append(partial(_draw_bars, title=title, rows=groups[kind], kind=kind))
         if "both" in groups:
@@ -77,6 +79,28 @@ def _draw(study: Study, shown: dict[tuple[str, str], pd.DataFrame], notice: str)
     for draw in drawings:
         draw(figure)
     return figure
+
+
+def _ranked(rows: pd.DataFrame, kind: str) -> pd.Series:
+    """By name, the rise in error of the groups of this kind that clearly matter, the largest first."""
+    clear = rows[(rows["group"] == kind) & rows["matters"]]
+    return clear.groupby(kind)["error_rise"].sum().sort_values(ascending=False, kind="stable")
+
+
+def _in_points(rises: pd.Series, most: int) -> str:
+    return in_words((f"{name} ({points(rise, '.1f')})" for name, rise in rises.items()), most) or "none"
+
+
+def _answer(tables: list[pd.DataFrame]) -> str:
+    """A group counts as 0 in a problem where it does not clearly matter."""
+    rows, found = pd.concat(tables), []
+    for kind in ("channel", "band"):
+        if len(rises := _ranked(rows, kind).head(3) / len(tables)):
+            found.append(f"the {kind}{'s' * (len(rises) > 1)} {_in_points(rises, 3)}")
+    if not found:
+        return "No channel or band clearly matters."
+    mean = ", as a mean over the problems" * (len(tables) > 1)
+    return f"The error rises most without {', and without '.join(found)}. The rises are in points{mean}."
 
 
 def show(study: Study, results: Results, problems: Problems, notice: str) -> AnalysisSection:
@@ -93,6 +117,7 @@ def show(study: Study, results: Results, problems: Problems, notice: str) -> Ana
         best = next(name for name in [problems[problem].verdict.method, *ranking.best_first, *cells] if name in cells)
         shown[problem, best] = tables[problem, best]
     table = pd.concat(tables, names=["problem", "restriction", None]).reset_index(["problem", "restriction"])
-    return AnalysisSection(
-        table, partial(_draw, study, shown, notice), "Which channels and bands matter?", {"shown": shown}
-    )
+    kinds = [kind for kind in KINDS if any((rows["group"] == kind).any() for rows in shown.values())]
+    ranked = {key: [_in_points(_ranked(rows, kind), MOST_NAMED) for kind in kinds] for key, rows in shown.items()}
+    page = {"answer": _answer(list(shown.values())), "kinds": kinds, "ranked": ranked}
+    return AnalysisSection(table, partial(_draw, study, shown, notice), "Which channels and bands matter?", page)

@@ -26,7 +26,7 @@ def _plot(axes: Axes, values: np.ndarray, protocol: str, label: str, **changes: 
 
 def _panels(study: Study, runs: Runs, title: str, x: str, y: str) -> tuple[PanelFigure, dict[str, Axes]]:
     names = list(dict.fromkeys(name for name, _ in runs))
-    headings = [selection_title(study, name) for name in names]
+    headings = [f"The {selection_title(study, name)}" for name in names]
     figure, grid = panels(headings, title, y, x)
     return figure, dict(zip(names, grid, strict=True))
 

@@ -1,19 +1,42 @@
-"""Figures of single subjects: each one's error in the main comparison, and who borrows from whom."""
+"""Figures across subjects: each method's error, each subject's in the main comparison, and who borrows from whom."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from mixedwood.report.figures.labels import name_ticks, shortened, tick_margin
+from mixedwood.report.figures.labels import LETTERS, name_ticks, room, shortened, tick_margin
 from mixedwood.report.figures.panels import COLOURS, SMALLEST_TEXT, Margins, PanelFigure, add_legend, lettered
 from mixedwood.report.tables.methods import MethodResults
 from mixedwood.report.tables.problem import ProblemResults
 from mixedwood.report.text.subject_findings import HARM
-from mixedwood.report.text.wording import caption
+from mixedwood.report.text.wording import caption, error_axis
 
 MOST_NAMES = 8  # beside the points of a panel
 MOST_TICKS = 18
+ROW = 0.14  # inches for each method
+
+
+def draw_ranking(results: MethodResults) -> PanelFigure:
+    """The main result. A faint point is a subject."""
+    most = max(len(problem.ranking.methods) for problem in results.problems)
+    note = f"{results.notice} {caption(results.study)} Bars are 95% intervals across subjects, and chance is dashed."
+    figure = PanelFigure(len(results.problems), note, panel_height=0.95 + ROW * most)
+    for title, problem in zip(lettered([one.title for one in results.problems]), results.problems, strict=True):
+        ranking, errors = problem.ranking, 100 * problem.subjects.errors[problem.ranking.best_first]
+        labels, rows = [shortened(name, 14) for name in ranking.best_first], np.arange(errors.shape[1])
+        margins = Margins(left=0.25 + 0.075 * max(len(label) * LETTERS / room(label) for label in labels))
+        axes = figure.add_panel(title, error_axis(problem.metric), margins=margins)
+        axes.axvline(100 * ranking.chance, color="0.3", linestyle="--", linewidth=0.8)
+        axes.plot(errors.to_numpy().ravel(), np.tile(rows, len(errors)), "o", color="0.75", markersize=1.8)
+        error, lower, upper = 100 * np.array([ranking.scores[name] for name in ranking.best_first]).T
+        axes.hlines(rows, lower, upper, color=COLOURS[2], linewidth=1.4, zorder=3)
+        axes.plot(error, rows, "o", color=COLOURS[2], markersize=4, zorder=3)
+        axes.set_yticks(rows, labels)
+        axes.set(ylim=(most - 0.4, -0.6), xlim=(0, None))
+        axes.tick_params(left=False)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
 
 
 def _name_points(axes: Axes, points: dict[str, tuple[float, float]], top: float) -> None:
@@ -50,7 +73,7 @@ def _draw_pairs(figure: PanelFigure, title: str, problem: ProblemResults) -> Non
             is_worse,
             {"marker": "^", "color": COLOURS[1], "fillstyle": "none"},
         ),
-        "Not shown to work": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
+        "Not clearly above chance": (is_unserved, {"marker": "x", "color": COLOURS[0]}),
     }
     for label, (chosen, style) in kinds.items():
         if chosen.any():
@@ -62,22 +85,11 @@ def _draw_pairs(figure: PanelFigure, title: str, problem: ProblemResults) -> Non
 
 
 def draw_paired_subjects(results: MethodResults) -> PanelFigure:
-    figure = PanelFigure(len(results.problems), f"{results.notice} {caption(results.study)}", panel_height=3.2)
+    figure = PanelFigure(len(results.problems), f"{results.notice} {caption(results.study)}", panel_height=3)
     titles = lettered([problem.title for problem in results.problems])
     for title, problem in zip(titles, results.problems, strict=True):
         _draw_pairs(figure, title, problem)
     return add_legend(figure)
-
-
-def _donor_shares(results: MethodResults, problem: ProblemResults, name: str) -> np.ndarray:
-    """(recipients, donors): the share of the recipient's cases for which the donor was chosen."""
-    seeds = results.totals.lending[problem.name, name, problem.size]
-    # One who is never predicted may still lend.
-    cases = problem.cases.reindex(problem.design.cohort.subjects, fill_value=1).to_numpy()
-    counts = np.zeros((len(cases), len(cases)))
-    for recipients, donors, times in seeds:
-        counts[recipients, donors] += times
-    return counts / cases[:, None] / len(seeds)
 
 
 def _mapped_methods(results: MethodResults, problem: ProblemResults) -> list[str]:
@@ -99,7 +111,7 @@ def draw_donor_maps(results: MethodResults) -> PanelFigure:
     for title, (problem, name) in zip(titles, maps, strict=True):
         subjects = problem.design.cohort.subjects
         margin = tick_margin(subjects)
-        shares = _donor_shares(results, problem, name)
+        shares = results.donor_shares(problem, name)
         # In a large cohort, most donors have no tick.
         x_label = f"Donor (most often {shortened(subjects[shares.sum(axis=0).argmax()], 12)})"
         axes = figure.add_panel(title, x_label, "Recipient", Margins(left=margin, right=0.68, bottom=margin))

@@ -6,6 +6,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mixedwood.io.export import latex, latex_letters, markdown, write_csv
@@ -24,10 +25,11 @@ LATER_COLUMNS = {"subject_lower", "balanced_error", "baseline_forest_size", "sco
 
 def with_origin(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """Add the columns that say how the table's numbers came about."""
-    designs = [study.designs[problem] for problem in table["problem"]]
+    splitters = table["problem"].map({name: one.splitter.name for name, one in study.designs.items()})
+    metrics = table["problem"].map({name: one.metric.name for name, one in study.designs.items()})
     later = list(dropwhile(lambda column: column not in LATER_COLUMNS, table.columns))
-    table = table.assign(hold_out=[design.splitter.name for design in designs], simulated=study.segments.simulated)
-    return table[[*table.columns.drop(later), *later]].assign(metric=[design.metric.name for design in designs])
+    table = table.assign(hold_out=splitters, simulated=study.segments.simulated)
+    return table[[*table.columns.drop(later), *later]].assign(metric=metrics)
 
 
 def of_all_problems(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -57,13 +59,46 @@ class MethodResults:
             "pairs": pairs,
             "chance": of_all_problems({name: one.chance for name, one in found.items()}),
         }
+        self.tables["confusions"] = of_all_problems({one.name: self._confusions(one) for one in self.problems})
+        self.tables["donors"] = of_all_problems({one.name: self._donors(one) for one in self.problems})
         self.tables["moabb"] = self._for_moabb()
         if over_time := {name: one.over_time for name, one in found.items() if one.over_time is not None}:
             self.tables[OVER_TIME] = of_all_problems(over_time)
         with_trees = [name for name, method in study.config.restrictions.items() if method.uses_trees]
         of_forests = summary[summary["restriction"].isin(with_trees)]
         self.size_tables = [table for problem in self.problems for table in size_tables(problem, of_forests)]
-        self.paper_tables = self._paper_tables()
+
+    def confusion(self, problem: ProblemResults, name: str) -> np.ndarray:
+        """(true, predicted) cases, as a mean over seeds, at the size where the method is judged."""
+        setting = name, problem.ranking.sizes[name]
+        return self.totals.confusion[problem.name, *setting] / len(problem.assessment.seeds[setting])
+
+    def _confusions(self, problem: ProblemResults) -> pd.DataFrame:
+        rows = []
+        for name, size in problem.ranking.sizes.items():
+            for label, counts in zip(problem.classes, self.confusion(problem, name), strict=True):
+                taken_for = zip(problem.classes, counts, counts / (counts.sum() or np.nan), strict=True)
+                rows += [(name, size, label, *one) for one in taken_for]
+        return pd.DataFrame(rows, columns=["restriction", "forest_size", "label", "predicted", "cases", "share"])
+
+    def donor_shares(self, problem: ProblemResults, name: str) -> np.ndarray:
+        """(recipients, donors): the share of the recipient's cases for which the donor was chosen."""
+        seeds = self.totals.lending[problem.name, name, problem.size]
+        # One who is never predicted may still lend.
+        cases = problem.cases.reindex(problem.design.cohort.subjects, fill_value=1).to_numpy()
+        counts = np.zeros((len(cases), len(cases)))
+        for recipients, donors, times in seeds:
+            counts[recipients, donors] += times
+        return counts / cases[:, None] / len(seeds)
+
+    def _donors(self, problem: ProblemResults) -> pd.DataFrame:
+        subjects, tables = np.array(problem.design.cohort.subjects), []
+        for name in problem.ranking.methods:
+            shares = self.donor_shares(problem, name)
+            recipients, donors = shares.nonzero()
+            pairs = {"subject": subjects[recipients], "donor": subjects[donors], "share": shares[recipients, donors]}
+            tables.append(pd.DataFrame({"restriction": name, "forest_size": problem.size} | pairs))
+        return pd.concat(tables)
 
     def _for_moabb(self) -> pd.DataFrame:
         """MOABB knows no problems, so each of several is a data set of its own there."""
@@ -96,5 +131,5 @@ class MethodResults:
     def write(self, folder: Path) -> None:
         for name in self.tables:
             write_csv(folder / table_file(name), self.to_save(name), self.notice)
-        for file, text in self.paper_tables.items():
+        for file, text in self._paper_tables().items():
             write_text(folder / file, text)

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from mixedwood.data.words import counted
 from mixedwood.evaluation.analyses.permutation import Permutation
 from mixedwood.evaluation.assessment import Assessment
 from mixedwood.evaluation.chance import Results, permutation_table
 from mixedwood.evaluation.reliance import find_reliance
 from mixedwood.report.tables.cell_totals import CellTotals, read_held_out
 from mixedwood.report.text.design_notes import confounding
-from mixedwood.report.text.overfit_verdicts import overfit_verdict
+from mixedwood.report.text.overfit_verdicts import Searches
 from mixedwood.report.text.subject_findings import find_subjects
-from mixedwood.report.text.verdicts import size_verdict, verdict, with_reliance
-from mixedwood.report.text.wording import MISSING, counted, error_axis, p_value, percent, points, problem_title
+from mixedwood.report.text.verdicts import verdict, with_reliance
+from mixedwood.report.text.wording import MISSING, error_axis, p_value, percent, points, problem_title
 from mixedwood.study.study import Study
 
 SIZES_A_TABLE = 4
@@ -54,9 +55,14 @@ class ProblemResults:
         self.title_with_size = f"{self.title}, with {self.size:,} trees" if has_trees else self.title
         self.verdict = verdict(self.ranking, self.assessment.is_testable, confounding(study, name))
         self._tell_reliance(study, totals)
-        self.size_verdict = size_verdict(self.ranking)
-        self.overfit = overfit_verdict(self.ranking, self.assessment.optimism)
+        self.searches = Searches.of(self.ranking, self.assessment.optimism)
         self.subjects = find_subjects(self.assessment, self.verdict.method)
+
+    def people(self) -> pd.DataFrame:
+        """Each subject's row of the test against chance, under the method that the verdict is about."""
+        rows = self.chance[self.chance["restriction"] == self.verdict.method].dropna(subset="subject")
+        lowest = self.subjects.errors.idxmin(axis=1)
+        return rows.assign(lowest=rows["subject"].map(lowest).fillna(MISSING))
 
     def _tell_reliance(self, study: Study, totals: CellTotals) -> None:
         """That of the advised method, or else of the best one that tells it. One at chance relies on nothing."""
@@ -93,7 +99,10 @@ def comparison_table(problem: ProblemResults) -> PaperTable:
         title += f" Forests have {ranking.largest:,} trees."
     for name in filter(ranking.worsens, ranking.best_first):
         title += f" Those of {name} have {ranking.sizes[name]:,}, the size at which it did best."
-    title += f" Changes are in percentage points against {ranking.baseline}; p is corrected for all pairs of methods."
+    title += (
+        f" Changes are in percentage points against {ranking.baseline}, so a negative one is a lower error; p is "
+        "corrected for all pairs of methods."
+    )
     return PaperTable(pd.DataFrame(rows, columns=["Method", error_axis(metric), "95% interval", "Change", "p"]), title)
 
 

@@ -12,10 +12,10 @@ from mixedwood.data.copies import find_originals
 from mixedwood.data.groups import number_groups
 from mixedwood.data.segments import Segments
 from mixedwood.data.spelling import fold
+from mixedwood.data.words import in_words
 from mixedwood.errors import listing
 from mixedwood.io.tables.counters import counts_rows
 from mixedwood.report.text.design_notes import confounding, for_all_problems, how_held_out, how_judged, who_adapted
-from mixedwood.report.text.wording import in_words
 from mixedwood.strategies.common.screening import screen
 from mixedwood.study.study import Study
 
@@ -123,7 +123,8 @@ def data_sets(study: Study) -> list[DataSet]:
         design += [*(_order_of_blocks(study) if study.config.follows_time else ()), *who_adapted(study)]
         notes = [f"Problem {name}: {note}" for name in study.problems for note in _problem_notes(study, name)]
         title = f"Data set {study.dataset}" if study.dataset else "Segments"
-        credit = [f"From {study.segments.credit}."] if study.segments.credit else []
+        origin = study.segments.origin
+        credit = [f"From {origin.credit}."] if origin and origin.credit else []
         described.append(_describe(title, study.segments, *credit, *design, *notes, *study.notes))
     return described + [_describe(f"Selection {name}", segments) for name, segments in study.selections.items()]
 

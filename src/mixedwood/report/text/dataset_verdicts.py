@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from mixedwood.data.words import counted, in_words
 from mixedwood.evaluation.statistics import NO_GAIN
 from mixedwood.report.tables.datasets import DatasetResults
 from mixedwood.report.text.verdicts import Verdict, evidence
-from mixedwood.report.text.wording import counted, in_words, points
+from mixedwood.report.text.wording import points
 
 FEW_DATASETS = 5
 
@@ -17,10 +18,10 @@ def _choose(found: DatasetResults, working: list[str]) -> tuple[str, str]:
     if winners := [name for name in rivals if overall[name].shows_gain]:
         return winners[0], f"Use {winners[0]}"
     if leads := [name for name in rivals if overall[name].difference < -NO_GAIN or baseline not in working]:
-        return leads[0], f"{leads[0]} did best, but is not shown to beat {baseline} across data sets"
+        return leads[0], f"{leads[0]} did best, but does not clearly beat {baseline} across data sets"
     if not overall or baseline not in working:
         return working[0], f"No method could be set against {baseline} on two people or more"
-    return baseline, f"Keep {baseline}: nothing is shown to beat it across data sets"
+    return baseline, f"Keep {baseline}: nothing clearly beats it across data sets"
 
 
 def _grounds(found: DatasetResults, name: str) -> Iterator[str]:
@@ -38,7 +39,7 @@ def _grounds(found: DatasetResults, name: str) -> Iterator[str]:
             yield "So few data sets can show only an effect that is large and alike in all of them."
         against_it = found.against(name).overall
         if level := [one for one, other in against_it.items() if one != found.baseline and not other.shows_loss]:
-            yield f"Across data sets, it is not shown to beat {in_words(level, last='or')}."
+            yield f"Across data sets, it does not clearly beat {in_words(level, last='or')}."
     everywhere = counted(len(found.where_run(name)), "data set")
     yield f"It beats chance in {len(found.where_above_chance(name))} of {everywhere}."
 
@@ -47,7 +48,7 @@ def verdict_across(found: DatasetResults) -> Verdict:
     """No method is advised unless it beats chance in at least half of its data sets."""
     working = [name for name in found.methods if 2 * len(found.where_above_chance(name)) >= len(found.where_run(name))]
     if not working:
-        headline = "Rely on none: no method is shown to beat chance in half of the data sets"
+        headline = "Rely on none: no method clearly beats chance in half of the data sets"
         return Verdict(found.baseline, False, headline, [], [])
     name, headline = _choose(found, working)
     return Verdict(name, True, headline, [], list(_grounds(found, name)))

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import NamedTuple
 
-from mixedwood.report.text.wording import counted, in_words
+from mixedwood.data.words import counted, in_words
+from mixedwood.selection.options import Boosting, describe_boosting
 from mixedwood.strategies import Mixing
 from mixedwood.strategies.base.method import Method, Wrapper
 
@@ -15,7 +16,8 @@ TOLD_OPTIONS = {"strategy", "code", "select", "adapt", "max_donors", "max_alpha"
 class Description(NamedTuple):
     title: str
     explanation: str
-    settings: str  # what tells it from other restrictions of the same strategy
+    limits: str  # what tells it from other restrictions of the same strategy
+    settings: str  # all those that it runs with
     references: tuple[str, ...]
     needs_own_cases: bool  # as the explanation tells it, whatever `adapt` makes of that
     searches: bool  # for the best donors and α
@@ -25,7 +27,14 @@ def _innermost(method: Method) -> Method:
     return _innermost(method.inner) if isinstance(method, Wrapper) else method
 
 
-def _settings(method: Method, inner: Method) -> str:
+def _shown(value: object) -> str:
+    if not isinstance(value, list | tuple):
+        return f"{value:g}" if isinstance(value, float) else str(value).replace("_first", " first")
+    is_band = len(value) == 2 and all(isinstance(one, float) for one in value)
+    return "–".join(map(_shown, value)) if is_band else in_words(map(_shown, value), len(value))
+
+
+def _settings(method: Method, inner: Method, with_defaults: bool) -> str:
     options, parts = method.options(), []
     if isinstance(inner, Mixing):
         if most := inner.options().get("max_donors"):
@@ -33,13 +42,13 @@ def _settings(method: Method, inner: Method) -> str:
         parts.append(f"α from 0 to {inner.max_alpha:g} by {inner.options()['alpha_step']:g}")
     defaults = {option.name: option.default for option in fields(inner)}
     for key, value in options.items():
-        if key not in TOLD_OPTIONS and value != defaults.get(key):
-            shown = in_words(value) if isinstance(value, list | tuple) else value
-            parts.append(f"{key.replace('_', ' ')}: {shown}")
+        if key not in TOLD_OPTIONS and value is not None and (with_defaults or value != defaults.get(key)):
+            parts.append(f"{key.replace('_', ' ')}: {_shown(value)}{' Hz' * (key in ('band', 'bands'))}")
     if selection := options.get("select"):
-        parts.append(
-            f"on up to {counted(selection['n_features_to_select'], 'feature')}, picked by boosting in each fold"
-        )
+        kept = f"on up to {counted(selection['n_features_to_select'], 'feature')}, picked by boosting in each fold"
+        boosting = Boosting(**{key: value for key, value in selection.items() if key != "fit_to"})
+        whose = "everyone's" if selection["fit_to"] == "everyone" else "the subject's"
+        parts.append(f"from {whose} training cases, {describe_boosting(boosting)}" if with_defaults else kept)
     if method.adapts:
         parts.append("adapting to each block from its unlabelled cases")
     return ", ".join(parts)
@@ -54,7 +63,8 @@ def describe_method(method: Method) -> Description:
     return Description(
         title=words.get("title", f"custom {kind}") + (", adapting" if method.adapts else ""),
         explanation=words.get("explanation", f"a {kind} that was supplied with the study"),
-        settings=_settings(method, inner),
+        limits=_settings(method, inner, with_defaults=False),
+        settings=_settings(method, inner, with_defaults=True),
         references=(*words.get("references", ()), *(["rosa"] if "select" in method.options() else [])),
         needs_own_cases=inner.needs_own_cases,
         searches=searches,

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixedwood.data.words import counted, in_words
 from mixedwood.evaluation.design import Design, states_in_one_recording
-from mixedwood.report.text.wording import counted, in_words, problem_title
+from mixedwood.report.text.wording import problem_title
 from mixedwood.study.study import Study
 
 

@@ -1,9 +1,9 @@
 """A paper's methods paragraph, written from the config and the data, and the works that it cites."""
 
-import json
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -11,17 +11,20 @@ from typing import NamedTuple
 import numpy as np
 
 from mixedwood import __version__
+from mixedwood.data.words import counted, in_words
+from mixedwood.evaluation.bootstrap import RESAMPLES
 from mixedwood.evaluation.chance import FEWEST_SHUFFLES, SHUFFLES
 from mixedwood.evaluation.meta_analysis import LEAST_SPREAD
-from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
+from mixedwood.evaluation.shuffles import describe_shuffles
+from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL, MOST_FLIPS, NO_GAIN
+from mixedwood.features.describing import describe_cleaning, describe_cutting, describe_losses, describe_signals
 from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import latex_letters, latex_text
-from mixedwood.io.settings import Extraction, Recordings
-from mixedwood.io.sidecar import saved_extraction
+from mixedwood.io.settings import Recordings
+from mixedwood.report.text import data_facts
 from mixedwood.report.text.descriptions import by_explanation, describe_method
 from mixedwood.report.text.design_notes import for_all_problems, how_held_out, how_judged, what_chance_is, who_adapted
-from mixedwood.report.text.wording import counted, in_words, studied_classes
-from mixedwood.selection.options import OPTIMISTIC
+from mixedwood.selection.options import DESCRIPTIONS, OPTIMISTIC, RESULT, describe_boosting, fold_counts
 from mixedwood.strategies.base.method import Method
 from mixedwood.strategies.common.drift import MEMORY, PRIOR_CASES
 from mixedwood.study.study import Study
@@ -32,64 +35,52 @@ class Sentence(NamedTuple):
     references: tuple[str, ...] = ()
 
 
-def _subject_of_each_case(study: Study) -> np.ndarray:
-    return study.segments.subjects[np.isin(study.segments.labels, studied_classes(study))]
+def _plain(texts: Iterable[str]) -> Iterator[Sentence]:
+    return (Sentence(text.removesuffix(".")) for text in texts)
 
 
-def what_was_studied(study: Study) -> str:
-    segments, owners = study.segments, _subject_of_each_case(study)
-    subjects = counted(len(np.unique(owners)), "simulated subject" if segments.simulated else "subject")
-    return (
-        f"The data were {len(owners):,} labelled segments (cases) from {subjects}, with "
-        f"{counted(len(segments.feature_names), 'feature')} each, in the classes {in_words(studied_classes(study))}"
-    )
-
-
-def _frequencies(hertz: list[float]) -> str:
-    if len(hertz) > 5:
-        return f"{len(hertz)} frequencies from {min(hertz):g} to {max(hertz):g} Hz"
-    return f"{in_words(f'{one:g}' for one in hertz)} Hz"
-
-
-def _recordings(data: Extraction) -> Iterator[Sentence]:
-    yield Sentence(f"The channels were {in_words(data.channels, most=32)}, at a rate of {data.rate:g} Hz")
-    if data.reference:
-        yield Sentence(f"They were referenced to the mean of {in_words(data.reference, most=32)}")
-    if data.band_pass:
-        yield Sentence(f"They were filtered to {data.band_pass[0]:g}–{data.band_pass[1]:g} Hz")
-    if data.notch:
-        yield Sentence(f"A notch filter removed {_frequencies(data.notch)}")
-    if data.window:
-        yield Sentence(f"A segment ran from {data.window[0]:g} to {data.window[1]:g} s after its trial's marker")
-    else:
-        yield Sentence(f"A segment lasted {data.segment_seconds:g} s")
-    if data.reject:
-        yield Sentence(f"Segments in which a channel spanned more than {data.reject:g} µV were left out")
-    settings = {
-        "order": data.order,
-        "frequencies": _frequencies(data.frequencies),
-        "bands": f"{in_words(f'{low:g}–{high:g}' for low, high in data.bands)} Hz",
-        "waveform": ", and the smoothed waveform of up to a second at the marker" if data.window else "",
-    }
-    for place, one in enumerate(feature_sets(data)):
-        what = one.explanation.format_map(data.model_dump() | settings) or f"those of the set {one.name}"
-        yield Sentence(f"{'Further' if place else 'The'} features were {what}", one.references)
+def _data(study: Study) -> Iterator[Sentence]:
+    yield from _plain([data_facts.what_was_studied(study), *data_facts.cases_outside_problems(study)])
+    origin, source = study.segments.origin, study.config.data
+    yield Sentence(data_facts.where_from(study).removesuffix("."), ("jayaram2018",) if origin and origin.credit else ())
+    if isinstance(source, Recordings) and source.exclude:
+        yield Sentence(f"The recordings of {in_words(source.exclude, 300)} were excluded beforehand")
+    if data := data_facts.extraction_of(study):
+        yield from _plain([*describe_signals(data, origin), *describe_cleaning(data), *describe_cutting(data)])
+        yield from _plain(describe_losses(data, origin))
+        for place, one in enumerate(feature_sets(data)):
+            yield Sentence(f"{'Further' if place else 'The'} features were {one.describe()}", one.references)
+    if len(study.segments.blocks):
+        yield from _plain([data_facts.what_a_block_is(study)])
+    if len(study.problems) > 1:
+        problems = "; ".join(" vs ".join(classes) for classes in study.problems.values())
+        yield Sentence(f"The problems were {problems}")
 
 
 def _compared(study: Study) -> dict[str, Method]:
     return {name: method for methods in study.methods.values() for name, method in methods.items()}
 
 
-def _explanations(study: Study) -> Iterator[Sentence]:
-    for group in by_explanation(study.config.restrictions):
+def _explanations(methods: Mapping[str, Method]) -> Iterator[Sentence]:
+    for group in by_explanation(methods):
         names = in_words((f"{name} ({one.settings})" if one.settings else name for name, one in group.items()), 100)
         references = tuple(dict.fromkeys(key for one in group.values() for key in one.references))
         subject = f"The method {names} was" if len(group) == 1 else f"The methods {names} were each"
         yield Sentence(f"{subject} {next(iter(group.values())).explanation}", references)
 
 
+def _details(study: Study) -> Iterator[Sentence]:
+    """What several methods have in common is said once."""
+    names_of = defaultdict(list)
+    for name, method in study.config.restrictions.items():
+        for text in method.details(study.segments.views):
+            names_of[text].append(name)
+    return (Sentence(f"For {in_words(names, 100)}, {text}") for text, names in names_of.items())
+
+
 def _methods(study: Study) -> Iterator[Sentence]:
-    yield from _explanations(study)
+    yield from _explanations(study.config.restrictions)
+    yield from _details(study)
     if left_out := [
         name for name in study.config.restrictions if any(name not in run for run in study.methods.values())
     ]:
@@ -104,16 +95,27 @@ def _methods(study: Study) -> Iterator[Sentence]:
             "fold, by the out-of-bag error on the subject's training cases"
         )
     if any(method.uses_trees for method in methods):
-        yield Sentence(f"Forests had {in_words(f'{size:,}' for size in sorted(study.config.forest_sizes))} trees")
-    if len(study.config.seeds) > 1 and any(method.uses_seed for method in methods):
-        yield Sentence(f"The errors of methods that draw at random were averaged over {len(study.config.seeds)} seeds")
+        yield Sentence(
+            f"Forests had {in_words((f'{size:,}' for size in study.forest_sizes), 100)} unpruned trees, each grown "
+            "on a "
+            "bootstrap sample by Gini's index, trying the square root of the number of features at each node"
+        )
+    if any(method.uses_seed for method in methods):
+        seeds = study.config.seeds
+        numbers = f"1 to {len(seeds)}" if seeds[2:] and seeds == list(range(1, len(seeds) + 1)) else in_words(seeds)
+        told = (
+            f"their errors were averaged over {len(seeds)} seeds ({numbers})"
+            if seeds[1:]
+            else f"the seed was {numbers}"
+        )
+        yield Sentence(f"Where methods drew at random, {told}")
 
 
 def _adapting(study: Study) -> Iterator[Sentence]:
     adapting = {name: method for name, method in study.config.restrictions.items() if method.adapts}
     if not adapting:
         return
-    yield from (Sentence(text.removesuffix(".")) for text in who_adapted(study))
+    yield from _plain(who_adapted(study))
     yield Sentence(
         "A held-out case was re-centred by the running mean of its block so far, in which the training mean "
         f"counted as {PRIOR_CASES} cases and no new case had a weight below 1/{MEMORY}; means were of logarithms for "
@@ -130,56 +132,70 @@ def _adapting(study: Study) -> Iterator[Sentence]:
         )
 
 
-def _statistics(study: Study) -> Iterator[Sentence]:
-    for text in [*for_all_problems(study, how_judged), *for_all_problems(study, what_chance_is)]:
-        yield Sentence(text.removesuffix("."))
-    yield Sentence("Intervals are Student's, at 95% across subjects")
+def _against_chance(study: Study) -> Iterator[Sentence]:
+    yield from _plain([*for_all_problems(study, how_judged), *for_all_problems(study, what_chance_is)])
+    yield Sentence("Intervals were Student's, at 95% across subjects")
     if study.config.permutations >= FEWEST_SHUFFLES:
         test = "by the permutation test below"
     else:
         test = (
-            f"by scoring its predictions against {SHUFFLES} shuffles of the labels, in which runs, blocks and subjects "
-            "of one class moved whole, with the variance at least doubled since folds train on each other"
+            f"by scoring its fixed predictions against {SHUFFLES} shuffles of the labels, in a normal approximation "
+            "whose variance was at least doubled since folds train on each other"
         )
     yield Sentence(
-        f"Each method was tested against chance {test}; the test was one-sided at the {LEVEL:.0%} level and corrected "
-        f"for the methods by step-down max-T, and with {FEWEST_SUBJECTS} subjects or more the interval also had to lie "
-        "below chance",
+        f"Each method was tested against chance, for the cohort and for each subject, {test}; the test was "
+        "one-sided at "
+        f"the {LEVEL:.0%} level and corrected for the methods by step-down max-T, and with {FEWEST_SUBJECTS} subjects "
+        "or more the cohort's interval also had to lie below chance",
         ("westfall1993",),
     )
-    if len(_compared(study)) == 1:
+    yield from _plain(for_all_problems(study, lambda design: describe_shuffles(design.cohort)))
+
+
+def _comparisons(study: Study) -> Iterator[Sentence]:
+    methods = _compared(study).values()
+    has_sizes = len(study.forest_sizes) > 1 and any(method.uses_trees for method in methods)
+    if len(methods) == 1 and not has_sizes:
         return
+    baselines = in_words(dict.fromkeys(map(study.baseline, study.problems)), last="or")
     yield Sentence(
-        f"Methods were compared by two-sided paired sign-flip tests across subjects at the {LEVEL:.0%} level, "
-        "corrected for all the pairs in a problem by step-down max-T",
+        f"Methods were compared by two-sided paired sign-flip tests across subjects (up to {MOST_FLIPS:,} flips) at "
+        "the "
+        f"{LEVEL:.0%} level, corrected for all the pairs in a problem by step-down max-T, with p doubled since "
+        "subjects "
+        f"who lend each other data are not independent; the baseline was {baselines}",
         ("westfall1993",),
     )
-    yield Sentence("The p-values were then doubled, since subjects who lend each other data are not independent")
-    if len(study.config.forest_sizes) > 1 and any(method.uses_trees for method in _compared(study).values()):
+    if has_sizes:
         yield Sentence(
             "A method was compared at the largest forest size, unless the same test showed that it did better with "
             "fewer trees; it was then compared at its best size, and the correction covered all its sizes"
         )
-    if len(np.unique(_subject_of_each_case(study))) < FEWEST_SUBJECTS:
+        yield Sentence(
+            "A forest size was enough if, for every larger one, the 95% interval of the gain lay below "
+            f"{100 * NO_GAIN:g} percentage point"
+        )
+    if any(describe_method(method).searches for method in methods) and any(method.is_baseline for method in methods):
+        yield Sentence(
+            "A search was taken to overfit if, by the same test, its optimism (its held-out error less its out-of-bag "
+            "error in training) exceeded that of the subject's own forest"
+        )
+    if len(np.unique(data_facts.studied_subjects(study))) < FEWEST_SUBJECTS:
         yield Sentence(f"With fewer than {FEWEST_SUBJECTS} subjects, these tests cannot show a difference")
 
 
 def _restrictions(study: Study) -> Iterator[Sentence]:
-    yield Sentence(what_was_studied(study))
-    if study.segments.credit:
-        yield Sentence(f"They were from {study.segments.credit}", ("jayaram2018",))
-    if isinstance(study.config.data, Recordings):
-        yield from _recordings(saved_extraction(json.loads(study.segments.extraction)))
-    if len(study.problems) > 1:
-        problems = "; ".join(" vs ".join(classes) for classes in study.problems.values())
-        yield Sentence(f"The classes to tell apart were {problems}")
-    yield from (Sentence(text.removesuffix(".")) for text in for_all_problems(study, how_held_out))
+    yield from _data(study)
+    yield from _plain(for_all_problems(study, how_held_out))
     yield from _methods(study)
     yield from _adapting(study)
-    yield from _statistics(study)
+    yield from _against_chance(study)
+    yield from _comparisons(study)
+    sizes = study.forest_sizes if any(method.uses_trees for method in study.config.restrictions.values()) else []
     for analysis, _ in study.config.analyses:
-        if analysis.explanation:
-            yield Sentence(analysis.explanation.removesuffix("."), analysis.references)
+        if text := analysis.describe():
+            trees = f"; forests there had {analysis.forest_size(sizes):,} trees" if sizes else ""
+            yield Sentence(text.removesuffix(".") + trees, analysis.references)
     if study.config.permutations:
         yield Sentence(
             f"The labels were shuffled {counted(study.config.permutations, 'time')} for the permutation test"
@@ -188,36 +204,59 @@ def _restrictions(study: Study) -> Iterator[Sentence]:
 
 def _selection(study: Study, name: str) -> Iterator[Sentence]:
     options, segments = study.config.selection[name], study.selections[name]
-    table = "a simulated table" if segments.simulated else f"the table {name}"
+    table = f"the table {options.table.name}" if options.table else "a simulated table"
     yield Sentence(
-        f"Feature selection for AdaBoost on stumps was studied on {table} of {len(segments.labels):,} cases and "
+        f"Feature selection for AdaBoost, with {counted(options.n_rounds, 'round')} of stumps, was studied "
+        f"{'separately, ' * bool(study.problems or study.parts)}on {table} of {len(segments.labels):,} cases and "
         f"{counted(len(segments.feature_names), 'feature')}",
         ("freund1997",),
     )
-    if "nested" in options.protocols:
-        yield Sentence(
-            f"Within each fold, {counted(options.n_repeats, 'subsample')} were boosted for "
-            f"{counted(options.n_rounds, 'round')}, and up to {counted(options.n_features_to_select, 'feature')} "
-            "with the highest scores were kept",
-            ("rosa",),
-        )
+    if {RESULT, OPTIMISTIC} & set(options.protocols):
+        where = "Within each fold" if RESULT in options.protocols else "Once, on all the cases"
+        yield Sentence(f"{where}, {describe_boosting(options.boosting())}", ("rosa",))
+    if rivals := [DESCRIPTIONS[one] for one in options.protocols if one not in (RESULT, OPTIMISTIC)]:
+        yield Sentence(f"The comparison also had {in_words(rivals)}")
     if OPTIMISTIC in options.protocols:
         yield Sentence("Selecting once on all the cases, which is optimistic, served only to measure selection bias")
-    held_out, unit = ("one group", "groups") if options.group else ("one case of each class", "cases")
-    yield Sentence(
-        f"A fold held out {held_out}, and the intervals of the balanced accuracy came from a bootstrap over {unit}"
+    used, possible = fold_counts(segments, options.max_folds)
+    held_out, unit = (
+        (f"one group of the column {options.group}", "groups") if options.group else ("one case of each class", "cases")
     )
+    folds = (
+        f"all {used:,} folds" if used == possible else f"an even sample of {used:,} of the {possible:,} possible folds"
+    )
+    seeds = counted(len(options.seeds or study.config.seeds), "seed")
+    yield Sentence(
+        f"A fold held out {held_out}; {folds} were run with {seeds}, and the intervals of the balanced accuracy "
+        "came from "
+        f"{RESAMPLES:,} bootstrap samples of the {unit}"
+    )
+
+
+def _by_dataset(study: Study) -> dict[Sentence, list[str]]:
+    """The data sets on which each explanation holds. A method may take another form on each kind of data."""
+    found = defaultdict(list)
+    for name, part in study.parts.items():
+        for sentence in _explanations(part.config.restrictions):
+            found[sentence].append(name)
+    return found
 
 
 def _across_datasets(study: Study) -> Iterator[Sentence]:
     described = []
     for name, part in study.parts.items():
-        subjects = counted(len(np.unique(_subject_of_each_case(part))), "subject")
-        details = [part.segments.credit, "simulated" * part.segments.simulated, subjects]
+        subjects = counted(len(np.unique(data_facts.studied_subjects(part))), "subject")
+        details = [
+            part.segments.origin and part.segments.origin.credit,
+            "simulated" * part.segments.simulated,
+            subjects,
+        ]
         described.append(f"{name} ({'; '.join(filter(None, details))})")
     yield Sentence(f"The data sets were {in_words(described, 1000)}")
     yield Sentence("Each was analysed by itself, as its own methods paragraph says, and people lent only within it")
-    yield from _explanations(study)
+    for sentence, names in _by_dataset(study).items():
+        where = "" if len(names) == len(study.parts) else f", on {in_words(names, 1000)}"
+        yield sentence._replace(text=sentence.text + where)
     yield Sentence(
         "A method's effect in a data set was its held-out error less the baseline's, averaged over the problems within "
         "each person and then over people; data sets of the same people counted as one"

@@ -1,16 +1,19 @@
-"""Klaschka's question: does the search for donors overfit, is it worse with more trees, and what cures it?"""
+"""Klaschka's question, for the whole study: does the search for donors overfit, and what lessens that?"""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from mixedwood.data.words import in_words
 from mixedwood.evaluation.ranking import OverfitSign, Ranking, extra_optimism, rise_in_error
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN
 from mixedwood.report.text.descriptions import describe_method
-from mixedwood.report.text.verdicts import evidence, worsening
-from mixedwood.report.text.wording import in_words, percent, points
+from mixedwood.report.text.wording import in_how_many, percent, points, span_of
 
-NOT_SHOWN = "Not shown"
+UNCLEAR = "Not clearly"
 CANNOT_TELL = "Cannot tell"
 
 
@@ -19,83 +22,120 @@ class Answer(NamedTuple):
     grounds: str
 
 
+class Searches(NamedTuple):
+    """One problem's."""
+
+    ranking: Ranking
+    names: list[str]
+    optimism: OverfitSign  # beyond that of the subject's own forest
+
+    @classmethod
+    def of(cls, ranking: Ranking, optimism: pd.DataFrame) -> Searches | None:
+        """None if no method searches. `optimism`, (subjects, methods), is an `Assessment`'s."""
+        names = [name for name, method in ranking.methods.items() if describe_method(method).searches]
+        return cls(ranking, names, extra_optimism(ranking, names, optimism)) if names else None
+
+    @property
+    def worsened(self) -> list[str]:
+        return [name for name in self.names if self.ranking.worsens(name)]
+
+
 class OverfitVerdict(NamedTuple):
     overfits: Answer
     worse_with_trees: Answer
     cure: Answer
 
 
-def _overfits(ranking: Ranking, optimism: OverfitSign) -> Answer:
-    if not optimism.worst_first:
+def _worst(signs: Sequence[OverfitSign]) -> str:
+    """The search in which the sign is largest on average, of those that clearly have it somewhere."""
+    means = pd.DataFrame([sign.values.mean() for sign in signs]).mean()
+    return str(means[list(dict.fromkeys(name for sign in signs for name in sign.shown)) or means.index].idxmax())
+
+
+def _overfits(problems: Sequence[Searches]) -> Answer:
+    signs = [one.optimism for one in problems if one.optimism.worst_first]
+    if not signs:
         return Answer(CANNOT_TELL, "Add a restriction with the strategy individual, to set the searches against.")
-    worst = (optimism.shown or optimism.worst_first)[0]
-    grounds = f"The optimism of {worst}, less that of {ranking.own_forest}, is {evidence(optimism.tests[worst, None])}."
-    if not optimism.shown:
-        return Answer(NOT_SHOWN, f"{grounds} No search has more, and none passes the test.")
-    if others := optimism.shown[1:]:
-        grounds += f" Overfit is also shown for {in_words(others)}."
-    return Answer("Yes", grounds)
+    worst = _worst(signs)
+    size = span_of(sign.values[worst].mean() for sign in signs if worst in sign.values)
+    grounds = (
+        f"The most optimistic search, {worst}, underrates its own error by {size} points more than the own forest does."
+    )
+    if count := sum(bool(sign.shown) for sign in signs):
+        return Answer(f"Yes{in_how_many(count, len(problems)).replace(' ', ', ', 1)}", grounds)
+    return Answer(UNCLEAR, f"{grounds} That may be luck.")
 
 
-def _worse_with_trees(ranking: Ranking, searches: list[str], worsened: list[str]) -> Answer:
-    if worsened:
-        grounds = " ".join(f"{worsening(ranking, name)}." for name in worsened)
-        if ranking.own_forest and ranking.worsens(ranking.own_forest):
-            grounds += f" So does {ranking.own_forest}, which has no search, so the search may not be the cause."
+def _worse_with_trees(problems: Sequence[Searches]) -> Answer:
+    if rising := [(one.ranking, name) for one in problems for name in one.worsened]:
+        size = span_of(ranking.growth[name, ranking.sizes[name]].difference for ranking, name in rising)
+        where = in_how_many(sum(bool(one.worsened) for one in problems), len(problems))
+        names = in_words(dict.fromkeys(name for _, name in rising))
+        grounds = f"The largest forests raise the error of {names} by {size} points{where}."
+        if any(ranking.own_forest and ranking.worsens(ranking.own_forest) for ranking, _ in rising):
+            grounds += " They also raise that of the own forest, so the search may not be the cause."
         return Answer("Yes", grounds)
-    growth = {(name, size): test for (name, size), test in ranking.growth.items() if name in searches}
-    if not growth:
+    tests = [test for one in problems for (name, _), test in one.ranking.growth.items() if name in one.names]
+    if not tests:
         return Answer(CANNOT_TELL, "That takes two forest sizes or more.")
-    if all(test.upper < NO_GAIN for test in growth.values()):
-        bound = f"{100 * NO_GAIN:g} point"
-        return Answer("No", f"Going to {ranking.largest:,} trees costs no search as much as {bound}.")
-    name, size = max(growth, key=lambda key: growth[key].difference)
-    change = f"from {size:,} to {ranking.largest:,} trees: {evidence(growth[name, size])}"
-    return Answer(NOT_SHOWN, f"The least favourable change in error is that of {name}, {change}.")
+    if all(test.upper < NO_GAIN for test in tests):
+        return Answer("No", f"The largest forests cost no search as much as {100 * NO_GAIN:g} point.")
+    return Answer(
+        UNCLEAR,
+        f"The largest rise in a search's error is {points(max(0, *(one.difference for one in tests)), '.1f')} points.",
+    )
 
 
-def _cure(ranking: Ranking, sign: OverfitSign, worst: str) -> Answer:
-    if len(sign.worst_first) == 1:
+def _cure(signs: Sequence[tuple[Ranking, OverfitSign]], what: str) -> Answer:
+    """One for the whole study. Of those that help in the most problems, it is a cure, or else the most accurate."""
+    worst = _worst([sign for _, sign in signs])
+    signs = [(ranking, sign) for ranking, sign in signs if worst in sign.values]
+    if all(len(sign.worst_first) == 1 for _, sign in signs):
         return Answer(CANNOT_TELL, f"Add a restriction like {worst}, with fewer donors or a lower limit on α.")
-    easing = sorted(sign.eased_by(worst), key=ranking.best_first.index)
-    if not easing:
-        return Answer("None is shown to", f"No other search is shown to lessen the {sign.what} of {worst}.")
-    cures = [name for name in easing if sign.is_gone_in(name)]
-    name, means = (cures or easing)[0], sign.values.mean()
-    grounds = f"The {sign.what} is {points(means[worst])} points for {worst} and {points(means[name])} for {name}"
-    grounds += f", whose whole interval is below {100 * NO_GAIN:g} point." if cures else ", so some may remain."
-    errors = f"{percent(ranking.scores[name].error)} against {percent(ranking.scores[worst].error)}"
-    if ranking.worsens(worst):
-        errors += f" for {worst} at its best size"
-    if ranking.beats(worst, name):
-        grounds += f" The price is a higher {ranking.metric.title}: {errors}."
-    elif ranking.beats(name, worst):
-        grounds += f" Its {ranking.metric.title} is lower too: {errors}."
-    else:
-        grounds += f" Its {ranking.metric.title} is not shown to differ: {errors}."
-    if others := [other for other in easing if other != name]:
-        grounds += f" It is also lessened by {in_words(others)}."
-    short = f"{name} cures it" if cures else f"{name} lessens it"
-    return Answer(f"{short}, at a price" if ranking.beats(worst, name) else short, grounds)
+    helps = Counter(name for _, sign in signs for name in sign.eased_by(worst))
+    helps = Counter({name: count for name, count in helps.items() if all(name in sign.values for _, sign in signs)})
+    if not helps:
+        return Answer("None clearly does", f"No other search clearly has less {what} than {worst}.")
+
+    def error(name: str) -> float:
+        return float(np.mean([ranking.scores[name].error for ranking, _ in signs]))
+
+    def cures(name: str) -> bool:
+        return all(sign.is_gone_in(name) for _, sign in signs)
+
+    name = min(helps, key=lambda name: (-helps[name], not cures(name), error(name)))
+    before, after = (
+        points(float(np.mean([sign.values[one].mean() for _, sign in signs])), ".1f") for one in (worst, name)
+    )
+    rest = "and the data cannot tell whether any remains"
+    if cures(name):
+        rest = f"and surely under {100 * NO_GAIN:g}"
+    elif any(name in sign.shown for _, sign in signs):
+        rest = "so some clearly remains"
+    mean = "mean " * (len(signs) > 1)
+    grounds = (
+        f"Its {mean}{what} is {after} points, against {before} for {worst}, {rest}. "
+        f"Its {mean}error is {percent(error(name))}, against {percent(error(worst))}."
+    )
+    short = f"{name} cures it" if cures(name) else f"{name} lessens it"
+    return Answer(f"{short}, at a price" if any(ranking.beats(worst, name) for ranking, _ in signs) else short, grounds)
 
 
-def overfit_verdict(ranking: Ranking, optimism: pd.DataFrame) -> OverfitVerdict | None:
-    """None if no method searches. `optimism`, (subjects, methods), is an `Assessment`'s."""
-    searches = [name for name, method in ranking.methods.items() if describe_method(method).searches]
-    if not searches:
-        return None
-    if not ranking.can_test:
-        grounds = f"The tests take {FEWEST_SUBJECTS} subjects, and this problem has {len(ranking.weights)}."
-        return OverfitVerdict(Answer(CANNOT_TELL, grounds), Answer(CANNOT_TELL, ""), Answer(CANNOT_TELL, ""))
+def _rise(searches: Searches) -> OverfitSign:
+    ranking = searches.ranking
+    worst = max(searches.worsened, key=lambda name: ranking.growth[name, ranking.sizes[name]].difference)
+    return rise_in_error(ranking, searches.names, ranking.sizes[worst])
 
-    excess = extra_optimism(ranking, searches, optimism)
-    worsened = [name for name in searches if ranking.worsens(name)]
-    worsened.sort(key=lambda name: ranking.growth[name, ranking.sizes[name]].difference, reverse=True)
+
+def overfit_verdict(problems: Sequence[Searches]) -> OverfitVerdict:
+    if not (problems := [one for one in problems if one.ranking.can_test]):
+        unknown = Answer(CANNOT_TELL, "")
+        return OverfitVerdict(Answer(CANNOT_TELL, f"The tests take {FEWEST_SUBJECTS} subjects."), unknown, unknown)
     # An error that rises matters more than a flattering estimate.
-    if worsened:
-        cure = _cure(ranking, rise_in_error(ranking, searches, ranking.sizes[worsened[0]]), worsened[0])
-    elif excess.shown:
-        cure = _cure(ranking, excess, excess.shown[0])
+    if rising := [(one.ranking, _rise(one)) for one in problems if one.worsened]:
+        cure = _cure(rising, "rise in error with more trees")
+    elif any(one.optimism.shown for one in problems):
+        cure = _cure([(one.ranking, one.optimism) for one in problems if one.optimism.worst_first], "extra optimism")
     else:
-        cure = Answer("Nothing is shown to need one", "")
-    return OverfitVerdict(_overfits(ranking, excess), _worse_with_trees(ranking, searches, worsened), cure)
+        cure = Answer("None is clearly needed", "")
+    return OverfitVerdict(_overfits(problems), _worse_with_trees(problems), cure)

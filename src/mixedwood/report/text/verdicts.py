@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mixedwood.data.words import counted, in_words
 from mixedwood.evaluation.meta_analysis import Effect
 from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.reliance import Reliance
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, NO_GAIN, Comparison
 from mixedwood.report.text.design_notes import Confounding
-from mixedwood.report.text.wording import counted, in_words, p_value, percent, percent_range, points, points_range
+from mixedwood.report.text.wording import change, change_range, p_value, percent, percent_range
 
 
 class Verdict(NamedTuple):
@@ -23,11 +24,11 @@ class Verdict(NamedTuple):
 def evidence(test: Comparison | Effect) -> str:
     p = p_value(test.p_value)
     relation = "" if p.startswith("<") else "= "
-    return f"{points(test.difference)} points, interval {points_range(test.lower, test.upper)}, p {relation}{p}"
+    return f"{change(test.difference)} (95% interval {change_range(test.lower, test.upper)}; p {relation}{p})"
 
 
 def _by_subject(test: Comparison) -> str:
-    return f"{evidence(test)}; better for {counted(test.better, 'subject')} and worse for {test.worse}"
+    return f"its own is {evidence(test)}, lower for {counted(test.better, 'subject')} and higher for {test.worse}"
 
 
 def _choose(ranking: Ranking) -> tuple[str, str]:
@@ -41,8 +42,8 @@ def _choose(ranking: Ranking) -> tuple[str, str]:
     if baseline in unbeaten:
         # A test that fails is no reason to keep a baseline that did much worse.
         if baseline not in advisable or ranking.scores[advisable[0]].error < ranking.scores[baseline].error - NO_GAIN:
-            return advisable[0], f"{_with_size(ranking, advisable[0])} did best, but is not shown to beat {baseline}"
-        return baseline, f"Keep {_with_size(ranking, baseline)}: nothing is shown to beat it"
+            return advisable[0], f"{_with_size(ranking, advisable[0])} did best, but does not clearly beat {baseline}"
+        return baseline, f"Keep {_with_size(ranking, baseline)}: nothing clearly beats it"
     winners = [name for name in unbeaten if ranking.beats(name, baseline)]
     choice = (winners or [name for name in unbeaten if name in advisable] or advisable)[0]
     return choice, f"Use {_with_size(ranking, choice)}"
@@ -59,7 +60,7 @@ def _its_error(ranking: Ranking, name: str) -> str:
     if len(ranking.weights) > 1:
         asides.append(f"95% interval across subjects {percent_range(lower, upper)}")
     aside = f" ({'; '.join(filter(None, asides))})" if any(asides) else ""
-    relation = "below" if ranking.beats_chance(name) else "not shown to be below"
+    relation = "below" if ranking.beats_chance(name) else "not clearly below"
     if ranking.beats_chance(name) and upper >= ranking.chance:
         relation = "for these subjects, though perhaps not for others, below"
     return (
@@ -76,19 +77,18 @@ def _against_rivals(ranking: Ranking, name: str, beaten: list[str]) -> Iterator[
             yield f"It beats {against}: {_by_subject(tests[name, baseline])}."
         else:
             yield (
-                f"It is not shown to beat {against}: {_by_subject(tests[name, baseline])}. Among so many tests and so "
+                f"It does not clearly beat {against}: {_by_subject(tests[name, baseline])}. Among so many tests and so "
                 f"few people that may be luck, so take {name} as a lead, and claim no gain over {baseline}."
             )
     if others := [rival for rival in beaten if rival != baseline]:
         yield f"It {'also ' if baseline in beaten else ''}beats {in_words(others)}."
-    rest = [rival for rival in ranking.best_first if rival not in (name, baseline, *beaten)]
-    if level := [rival for rival in rest if not ranking.tests[name, rival].shows_loss]:
+    if level := [rival for rival in ranking.level_with(name) if rival != baseline]:
         yield f"The data cannot tell it from {in_words(level, last='or')}."
     lowest = next(filter(ranking.beats_chance, ranking.best_first))
     if lowest != name and ranking.scores[lowest].error < ranking.scores[name].error:
         yield (
-            f"{lowest}, at {percent(ranking.scores[lowest].error)}, is not advised in its place, since it is not "
-            f"shown to beat {baseline}: {_by_subject(tests[lowest, baseline])}."
+            f"{lowest}, at {percent(ranking.scores[lowest].error)}, is not advised in its place, since it does not "
+            f"clearly beat {baseline}: {_by_subject(tests[lowest, baseline])}."
         )
 
 
@@ -100,40 +100,10 @@ def worsening(ranking: Ranking, name: str) -> str:
     )
 
 
-def _size_advice(ranking: Ranking, name: str) -> str:
-    smaller, largest = ranking.smaller_sizes(name), ranking.largest
-    if not smaller:
-        return "With one forest size, the data cannot tell how many trees are enough."
-    if size := ranking.enough_trees(name):
-        return f"{size:,} trees are enough: no larger forest that was tried gains as much as {100 * NO_GAIN:g} point."
-    if ranking.growth[name, smaller[-1]].shows_gain:
-        return f"It still improves from {smaller[-1]:,} to {largest:,} trees. Try larger forests."
-    errors = ranking.by_size[name].mean()
-    return (
-        f"The data cannot tell how many trees are enough. Its {ranking.metric.title} is "
-        f"{percent(errors[smaller[0]])} with {smaller[0]:,} and {percent(errors[largest])} with {largest:,}."
-    )
-
-
-def size_verdict(ranking: Ranking) -> str:
-    """A sentence on the methods for which the forest size is shown to matter."""
-    if not any(method.uses_trees for method in ranking.methods.values()):
-        return "None of these methods has a forest."
-    if not ranking.growth:
-        return "No method was run at two forest sizes."
-    if not ranking.can_test:
-        return f"It takes {FEWEST_SUBJECTS} subjects to test that."
-    gaining = dict.fromkeys(name for (name, _), test in ranking.growth.items() if test.shows_gain)
-    losing = [name for name in ranking.methods if ranking.worsens(name)]
-    findings = [f"More trees lower the error of {in_words(gaining)}."] if gaining else []
-    findings += [f"The largest forests raise the error of {in_words(losing)}."] if losing else []
-    return " ".join(findings) or "No method's error is shown to change with the forest size."
-
-
 def _rely_on_none(ranking: Ranking, is_testable: bool) -> Verdict:
     name = ranking.best_first[0]
     who = f"even {name}, which did best," if len(ranking.best_first) > 1 else name
-    headline, grounds = f"Rely on none: {who} is not shown to beat chance", [_its_error(ranking, name)]
+    headline, grounds = f"Rely on none: {who} does not clearly beat chance", [_its_error(ranking, name)]
     if not is_testable:
         headline = "Rely on none: this design cannot be tested against chance"
         grounds = [
@@ -161,8 +131,6 @@ def _advice(ranking: Ranking) -> Verdict:
             f"{worsening(ranking, one)}. So it is judged at {ranking.sizes[one]:,} trees. That size was picked on "
             "the held-out cases, which flatters its error a little."
         )
-    if ranking.methods[name].uses_trees and not ranking.worsens(name):
-        grounds.append(_size_advice(ranking, name))
     return Verdict(name, True, headline, beaten, grounds)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from mixedwood.data.words import counted, in_words
 from mixedwood.evaluation.metrics import Metric
 from mixedwood.selection.options import DESCRIPTIONS
 from mixedwood.study.study import Study
@@ -33,25 +34,40 @@ def percent_range(lower: float, upper: float) -> str:
     return f"{points(lower, '.1f')} to {percent(upper)}" if np.isfinite(lower) else MISSING
 
 
-def points_range(lower: float, upper: float) -> str:
-    return f"{points(lower)} to {points(upper)}" if np.isfinite(lower) else MISSING
-
-
 def p_value(value: float) -> str:
     return "< 0.001" if value < 0.001 else number(value, ".3f")
 
 
-def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
+def change(difference: float, unit: str = " points") -> str:
+    """A difference in words, so that no reader has to remember which sign is good."""
+    size = points(abs(difference), ".1f")
+    if size in (MISSING, "0.0"):
+        return size if size == MISSING else f"0.0{unit} higher" if unit else "0.0"
+    return f"{size}{unit} {'lower' if difference < 0 else 'higher'}"
 
 
-def in_words(items: Iterable[object], most: int = 20, last: str = "and") -> str:
-    """List the items as a sentence would: a, b and c."""
-    names = [str(item) for item in items]
-    if len(names) > most:
-        names = [*names[:most], f"{len(names) - most} more"]
-    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+def change_range(lower: float, upper: float) -> str:
+    if not np.isfinite(lower):
+        return MISSING
+    if lower < 0 < upper:
+        return f"{change(lower, '')} to {change(upper, '')}"
+    near, far = sorted([lower, upper], key=abs)
+    return f"{points(abs(near), '.1f')} to {change(far, '')}"
+
+
+def span_of(shares: Iterable[float]) -> str:
+    """The least and the most of some differences, in points."""
+    ordered = sorted(shares)
+    return " to ".join(dict.fromkeys(points(share, ".1f") for share in (ordered[0], ordered[-1])))
+
+
+def in_how_many(count: int, problems: int) -> str:
+    """Words to end a claim with, which a study of one problem does without."""
+    if problems == 1:
+        return ""
+    if count == problems:
+        return " in both problems" if count == 2 else f" in all {count} problems"
+    return f" in {count} of {problems} problems" if count else " in any problem"
 
 
 def studied_classes(study: Study) -> list[str]:
@@ -79,8 +95,8 @@ def problem_title(study: Study, problem: str) -> str:
 
 
 def selection_title(study: Study, name: str) -> str:
-    title = f"Table “{name.replace('_', ' ')}”"
-    return f"{title} (simulated data)" if study.selections[name].simulated else title
+    kind = "simulated table" if study.selections[name].simulated else "table"
+    return kind if name in kind.split() else f"{kind} “{name.replace('_', ' ')}”"
 
 
 def protocol_title(protocol: str) -> str:

@@ -233,6 +233,10 @@ class Method(ABC):
         """The same method, with the attributes that hold on data with these views. Its numbers do not change."""
         return self
 
+    def details(self, views: Views) -> list[str]:
+        """For the methods paragraph, phrases that complete "For this method, ..." on data with these views."""
+        return []
+
     def views_read(self, available: Views) -> list[ViewName]:
         """Raises an InputError if one that it needs is missing."""
         available.require(self.views)
@@ -307,6 +311,9 @@ class Wrapper(Method):
 
     def vote_seconds(self, cohort: Cohort) -> float:
         return self.inner.vote_seconds(cohort)
+
+    def details(self, views: Views) -> list[str]:
+        return self.inner.details(views)
 
     def upgrade(self, arrays: Arrays, version: int) -> Arrays:
         return self.inner.upgrade(arrays, version)

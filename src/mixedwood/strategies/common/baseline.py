@@ -12,10 +12,11 @@ from scipy.special import softmax
 
 from mixedwood.data.cohort import Cohort
 from mixedwood.data.splits import Split
+from mixedwood.data.views import Views
 from mixedwood.strategies.base.arrays import Arrays
 from mixedwood.strategies.base.costs import Work
 from mixedwood.strategies.base.split_by_split import SplitBySplit
-from mixedwood.strategies.common.logs import Logs, choose_logs
+from mixedwood.strategies.common.logs import LOGS_IN_WORDS, Logs, choose_logs
 from mixedwood.strategies.common.shares import decision_shares
 
 
@@ -56,6 +57,9 @@ class Baseline(SplitBySplit):
     @abstractmethod
     def train(self, values: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> Arrays:
         """`values` are scaled, `labels` have every number from 0 to at least 1, and `shares` are their priors."""
+
+    def details(self, views: Views) -> list[str]:
+        return [LOGS_IN_WORDS, "features were standardised on the training cases"]
 
     def scores(self, arrays: Arrays, values: np.ndarray) -> np.ndarray:
         """(rows, trained classes): log probabilities, up to a constant for each row."""

@@ -9,6 +9,7 @@ from mixedwood.data.groups import group_rows
 from mixedwood.strategies.base.arrays import Arrays
 
 DROPOUTS = 0.05  # the share of a positive feature's values that may be 0
+LOGS_IN_WORDS = "positive features were logged where that made the training cases less skewed"
 FEWEST_CASES = 8  # of a subject, to tell how their values are spread
 FEWEST_VOTERS, MOST_VOTERS = 3, 20  # with fewer subjects there is no majority, and more would only take time
 

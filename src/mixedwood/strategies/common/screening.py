@@ -49,6 +49,9 @@ def clip_each_subject(values: np.ndarray, subjects: np.ndarray, reach: np.ndarra
     return clipped
 
 
+SCREENING_IN_WORDS = "wild values were clipped, and subjects on another scale were rescaled, from training cases alone"
+
+
 class Screened(NamedTuple):
     logs: Logs
     reach: np.ndarray  # (features,) of a subject's clipping
@@ -68,7 +71,7 @@ def _deviation(differences: np.ndarray) -> np.ndarray:
     return np.median(np.abs(differences), axis=0) / MEDIAN_DEVIATION
 
 
-def _rescale(values: np.ndarray, peers: list[np.ndarray]) -> np.ndarray:
+def rescale(values: np.ndarray, peers: list[np.ndarray]) -> np.ndarray:
     """Move each odd feature of a subject, as one in other units, to the level and spread that is usual among peers.
 
     `peers` has each subject's rows. `values` are changed in place, and the result, (peers, features), says where.
@@ -98,7 +101,7 @@ def screen(features: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> Sc
     only_class = np.array([-1 if np.ptp(labels[rows]) else labels[rows[0]] for rows in rows_of])
     for peers in group_rows(only_class):
         if len(peers) >= FEWEST_VOTERS:
-            is_rescaled[peers] = _rescale(values, [rows_of[peer] for peer in peers])
+            is_rescaled[peers] = rescale(values, [rows_of[peer] for peer in peers])
     reach = clipping_reach(values, subjects)
     clipped = clip_each_subject(values, subjects, reach)
     return Screened(logs, reach, clipped, is_rescaled, (clipped != values) | (logs.logged & (features <= 0)))

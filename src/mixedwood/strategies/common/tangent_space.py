@@ -16,6 +16,7 @@ from mixedwood.strategies.common.riemann import riemannian_mean
 from mixedwood.strategies.common.shares import decision_shares
 
 # From the scores of shape (cases, rows of weights), each case's loss and its derivatives by those scores.
+TANGENT_IN_WORDS = "the mean was Riemannian, and the logistic regression had a ridge penalty (C = 1)"
 Loss = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 

@@ -14,6 +14,8 @@ from mixedwood.parallel.workers import Workers
 from mixedwood.strategies.base.arrays import Arrays, from_arrays, part_of, to_arrays, under
 from mixedwood.strategies.base.costs import fitting_effort
 from mixedwood.strategies.base.method import Method, Model, Prediction
+from mixedwood.strategies.common.logs import LOGS_IN_WORDS
+from mixedwood.strategies.common.screening import SCREENING_IN_WORDS
 from mixedwood.strategies.ensemble import pooling
 from mixedwood.strategies.ensemble.forest import (
     fit_forests,
@@ -109,6 +111,15 @@ class Ensemble(Method):
     def on(self, views: Views) -> Method:
         return self if has_forest(views) else _OnSeveralViews()
 
+    def details(self, views: Views) -> list[str]:
+        parts = parts_for(views)
+        screening = [LOGS_IN_WORDS, SCREENING_IN_WORDS] if "features" in {part.view for part in parts} else []
+        weights = "the weights minimised the Brier score of other subjects, who were held out in turn"
+        if has_forest(views):
+            return [*screening, weights]
+        adjusted = ", and were then adjusted by cross-validation on the subject's training cases"
+        return [*screening, "; ".join(part.explanation for part in parts), weights + adjusted]
+
     def predict(self, task: Task, splits: Sequence[Split]) -> list[Prediction]:
         key = Ensemble, *(split.key for split in splits)
         fits = task.cached(key, lambda: pooling.fit_splits(task, splits, keeps_arrays=False))
@@ -171,8 +182,8 @@ class _OnSeveralViews(Ensemble):
 
     title = "partial pooling over several views"
     explanation = (
-        "a combination of discriminants for each view of the data, fitted to the subject and drawn towards those of "
-        "the other subjects, under weights that were learnt within the fold"
+        "a weighted combination of models for each view of the data (covariances in tangent space, spectra or "
+        "waveforms, as far as it had them), fitted to the subject and partly drawn towards those of the other subjects"
     )
     references = ("barachant2012", "ledoit2004")
     uses_trees = uses_seed = False

@@ -26,6 +26,10 @@ def _levels(cases: Views) -> np.ndarray:
 
 class CovariancePart(Part):
     name, view, Population = "tangent", "covariances", Prior
+    explanation = (
+        "covariances were mapped to the tangent space at the subject's log-Euclidean mean, and went to a linear "
+        "discriminant and to a ridge regression"
+    )
     work = Work(own=0.15, prior=0.05)
 
     def own_space(self, cases: Views, labels: np.ndarray) -> Arrays:

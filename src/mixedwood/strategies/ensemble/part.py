@@ -45,6 +45,8 @@ class Part(ABC):
     ----------
     name : str
         Its arrays are stored under this.
+    explanation : str
+        For the methods paragraph: what it does with that view.
     view : str
         It takes part where the data has this view.
     Population : type
@@ -53,6 +55,7 @@ class Part(ABC):
 
     name: ClassVar[str]
     view: ClassVar[ViewName]
+    explanation: ClassVar[str]
     Population: ClassVar[type]
     work: ClassVar[Work]
 

@@ -52,6 +52,7 @@ class TablePart(Part):
     """It also says how common the classes are."""
 
     name, view, Population = "table", "features", _Population
+    explanation = "spectra or other plain features went to linear and quadratic discriminants"
     work = Work(own=0.5, prior=2)
 
     def common_space(self, cases: Views, labels: np.ndarray) -> Arrays:

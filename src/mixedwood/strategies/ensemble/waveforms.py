@@ -71,6 +71,10 @@ def _matched_filter(response: _Response, centre: np.ndarray, temporal: np.ndarra
 
 class WaveformPart(Part):
     name, view, Population = "waveform", "waveforms", _Response
+    explanation = (
+        "waveforms were whitened across channels, and went to matched filters for the subject's and the others' mean "
+        "responses and to a ridge regression"
+    )
     work = Work(own=2, prior=0.2)
 
     def own_space(self, cases: Views, labels: np.ndarray) -> Arrays:

@@ -1,0 +1,25 @@
+"""What each file that can be saved from the page holds, by its name."""
+
+MEANINGS = {
+    "methods.tex": "the methods paragraph, in LaTeX",
+    "references.bib": "the works that it cites, in BibTeX",
+    "summary.tex": "the tables of errors, in LaTeX",
+    "summary.md": "the same in Markdown",
+    "meta_analysis.csv": "each method's effect against the baseline, in each data set and overall",
+    "summary.csv": "each method's error, at each forest size",
+    "subjects.csv": "each subject's errors, for each method, forest size and seed",
+    "comparisons.csv": "each method's test against the baseline",
+    "pairs.csv": "the test of every pair of methods",
+    "chance.csv": "each subject's and the cohort's error, interval and test against chance",
+    "confusions.csv": "the confusion matrices: what each class was taken for",
+    "donors.csv": "who borrowed from whom",
+    "overfit.csv": "optimism, Brier score and α, at each forest size",
+    "trends.csv": "how each error changes with the forest size",
+    "moabb.csv": "each subject's score, in MOABB's format",
+    "over_time.csv": "the error against the blocks since calibration",
+    "calibration.csv": "the error against the number of labelled cases",
+    "permutation.csv": "the errors with shuffled labels, and the exact test",
+    "importance.csv": "the importance of each channel, band, time and view",
+    "selection.csv": "the accuracy under each protocol of feature selection",
+    "selected_features.csv": "how often each feature was kept",
+}
