@@ -76,7 +76,7 @@ def test_the_verdict_on_labels_passes_over_a_lucky_point():
         {
             "restriction": list("aaabbb"),
             "cases_per_class": [1, 2, 4] * 2,
-            "score": [0.19, 0.25, 0.1, 0.3, 0.2, 0.18],
+            "score": [0.19, 0.25, 0.1, 0.3, 0.2, 0.17],
             "above_chance": True,
         }
     )
@@ -90,7 +90,7 @@ def test_the_verdict_on_labels_passes_over_a_lucky_point():
         answer(0.19)
         == "With 2 labelled cases a class, b comes within 2 points of its error with all of a person's labels."
     )
-    assert answer(0.05).startswith("More than 4 labelled") and answer(None).startswith("With 2 labelled")
+    assert answer(0.05).startswith("More than 4 labelled") and answer(None).startswith("At least 4 labelled")
     assert answer(0.19, above_chance=False).endswith("b does not clearly beat chance.")
 
 
