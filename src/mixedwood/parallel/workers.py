@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, Protocol
 
@@ -77,17 +77,21 @@ def as_workers(n_jobs: int | None) -> Workers:
     return threads(effective_n_jobs(n_jobs))
 
 
-def share_batches(workers: Workers, work: Callable[..., list], shared: Any, items: Sequence, batches: Iterable) -> list:
-    """One result for each item, in order. `batches` names each item's, and `work(shared, items)` does one batch."""
+def one_blas_thread() -> AbstractContextManager:
+    """BLAS sums in another order on more threads, and would compete with the workers for the cores."""
     from threadpoolctl import threadpool_limits  # a forest's job does without
 
+    return threadpool_limits(1, "blas")
+
+
+def share_batches(workers: Workers, work: Callable[..., list], shared: Any, items: Sequence, batches: Iterable) -> list:
+    """One result for each item, in order. `batches` names each item's, and `work(shared, items)` does one batch."""
     positions_by_batch = defaultdict(list)
     for position, batch in enumerate(batches):
         positions_by_batch[batch].append(position)
     jobs = [([items[position] for position in positions],) for positions in positions_by_batch.values()]
     results: dict[int, Any] = {}
-    # BLAS sums in another order on more threads, and would compete with the workers for the cores.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for positions, part in zip(positions_by_batch.values(), workers(work, shared, jobs), strict=True):
             results.update(zip(positions, part, strict=True))
     return [results[position] for position in range(len(items))]

@@ -17,6 +17,7 @@ from mixedwood.evaluation.splitters import Splitter
 from mixedwood.forest.task import Task
 from mixedwood.kernel.draws import generator
 from mixedwood.parallel.costs import Effort
+from mixedwood.parallel.workers import one_blas_thread
 from mixedwood.strategies.base.method import Method, Model
 
 REPEATS = 5
@@ -114,9 +115,10 @@ class Importance(Analysis):
         with_none_exchanged = [NOTHING, *groups]
         weights = np.zeros(len(cohort.subjects))
         losses = np.zeros((2, len(with_none_exchanged), len(cohort.subjects)))
-        for fold, model in fit_splits(task, method, folds):
-            weights[fold.subject] += cohort.case_weights[fold.held_out_cases(cohort)].sum()
-            losses[:, :, fold.subject] += _summed_losses(task, method, model, fold, view, with_none_exchanged)
+        with one_blas_thread():
+            for fold, model in fit_splits(task, method, folds):
+                weights[fold.subject] += cohort.case_weights[fold.held_out_cases(cohort)].sum()
+                losses[:, :, fold.subject] += _summed_losses(task, method, model, fold, view, with_none_exchanged)
         rises = losses[:, 1:] - losses[:, :1]
         return {
             **{kind: [getattr(group.place, kind) for group in groups] for kind in Place._fields},
