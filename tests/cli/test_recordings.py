@@ -95,7 +95,10 @@ def test_what_cannot_be_predicted_is_refused(model, capsys):
     save_fif(cued_raw(9), "new.fif")
     mne.write_events("new-eve.fif", np.array([[1, 0, 1]]))
     assert "with --subject" in refused(capsys, *command)
-    assert "does not know the subject 'z'" in refused(capsys, *command, "--subject", "z")
+    main(["fit", "-o", "own.npz", "--config", "restrictions={one: {strategy: lda}}"])
+    assert "does not know the subject 'z'" in refused(capsys, "predict", "own.npz", "new.fif", "--subject", "z")
+    main([*command, "--subject", "z"])
+    assert "no cases of 'z', so it went by the other subjects" in capsys.readouterr().out
     command += ["--subject", "s01"]
     for file in ("new.fif", "new-eve.fif", "model.npz"):
         assert "is an input" in refused(capsys, *command, "-o", file)
