@@ -1,6 +1,6 @@
 """What the usual classifiers share: logs, scaling and class weights, all fitted inside the split.
 
-scikit-learn fits them. It is imported only then, and a fitted one is applied from its arrays.
+Where scikit-learn fits one, it is imported only then. A fitted one is applied from its arrays.
 """
 
 from abc import abstractmethod
