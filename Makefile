@@ -7,16 +7,18 @@ UV := .uv/bin/uv
 READY := .venv/.ready
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test test-quick soak lint bench api schema
+.PHONY: setup compiled demo test test-quick soak lint bench api schema
 
 setup: $(READY)
 
-demo: $(READY)
+demo: compiled
 	.venv/bin/snakemake --cores $(CORES) --config pack=true
 
-# The tests start thousands of interpreters, which may be set not to save bytecode.
-test: $(READY)
+# Studies and tests start many interpreters, which may be set not to save bytecode.
+compiled: $(READY)
 	.venv/bin/python -m compileall -q src
+
+test: compiled
 	.venv/bin/pytest -n 2 --dist loadfile
 
 test-quick: $(READY)
@@ -33,7 +35,7 @@ lint: $(READY)
 	.venv/bin/snakefmt --check Snakefile workflow
 	.venv/bin/snakemake --lint
 
-bench: $(READY)
+bench: compiled
 	$(UV) sync --locked --group bench
 	for name in $(BENCHMARKS); do .venv/bin/python benchmarks/$$name.py || exit; done
 

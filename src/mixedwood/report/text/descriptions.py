@@ -19,7 +19,6 @@ class Description(NamedTuple):
     limits: str  # what tells it from other restrictions of the same strategy
     settings: str  # all those that it runs with
     references: tuple[str, ...]
-    needs_own_cases: bool  # as the explanation tells it, whatever `adapt` makes of that
     searches: bool  # for the best donors and α
 
 
@@ -66,7 +65,6 @@ def describe_method(method: Method) -> Description:
         limits=_settings(method, inner, with_defaults=False),
         settings=_settings(method, inner, with_defaults=True),
         references=(*words.get("references", ()), *(["rosa"] if "select" in method.options() else [])),
-        needs_own_cases=inner.needs_own_cases,
         searches=searches,
     )
 

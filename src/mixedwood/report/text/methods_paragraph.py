@@ -122,14 +122,6 @@ def _adapting(study: Study) -> Iterator[Sentence]:
         "covariance matrices and for skewed positive features, and each training block was re-centred by its own",
         ("zanini2018",),
     )
-    lack_cases = 0 in study.config.calibration or any(
-        not design.splitter.leaves_own_cases for design in study.designs.values()
-    )
-    if lack_cases and (names := [name for name, one in adapting.items() if describe_method(one).needs_own_cases]):
-        yield Sentence(
-            f"For a subject with no labelled case, {in_words(names, 100)} took the re-centred cases of the other "
-            "subjects for the subject's own"
-        )
 
 
 def _against_chance(study: Study) -> Iterator[Sentence]:
