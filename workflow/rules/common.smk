@@ -12,6 +12,7 @@ from mixedwood.layout import WORKFLOW, shell_prefix
 from mixedwood.layout.run import Run, cell_of, cost_name
 from mixedwood.study.cells import AnalysisCell, MethodCell, SelectionCell, log_path
 
+end_promptly()
 if IN_A_JOB:  # Snakemake reads the workflow again in some jobs
     RUN = Run.join(CONFIG_FILES[0])
 else:

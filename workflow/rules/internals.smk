@@ -1,5 +1,10 @@
 # Snakemake has no public interface for these. pyproject.toml bounds its version.
 
+import atexit
+import gc
+import threading
+
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.settings.types import DeploymentMethod
 
 IN_A_JOB = not workflow.is_main_process
@@ -7,6 +12,18 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 # There is no `configfile:` in the workflow, because Snakemake would merge it into the user's.
 CONFIG_FILES = [Path(file) for file in workflow.config_settings.configfiles]
 CONFIG_OVERRIDES = workflow.config_settings.config
+
+
+def end_promptly():
+    """Python would wait a second for the scheduler's last timer, and half a second more for a last collection."""
+
+    def look_again_later(scheduler, delay):
+        timer = threading.Timer(delay, scheduler._open_jobs.release)
+        timer.daemon = True
+        timer.start()
+
+    JobScheduler._schedule_reevalutation = look_again_later
+    atexit.register(gc.freeze)
 
 
 def hand_config_to_jobs(file):

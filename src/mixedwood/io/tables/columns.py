@@ -21,6 +21,7 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 NUMBER_WITH_COMMA = r"^[-+\d.eE]*,[-+\d.,eE]*$"
 NUMBER_WITH_POINT = r"^[-+\d,]*\.\d"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+COLUMNS_AT_ONCE = 32
 IGNORE_ADVICE = "If the column is not a feature, list it under `ignore`."
 # By the mark that groups thousands: a number that can be read in only one way, and any number that has that mark.
 SURELY_GROUPED = {",": r"^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d+$", ".": r"^[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+$"}
@@ -139,19 +140,25 @@ class Sheet:
         text_columns = _without_grouping(text_columns)
         columns |= text_columns
         commas = self._has_decimal_commas(text_columns)
-        values = np.empty((len(names), len(self.rows)))
-        for position, (name, column) in enumerate(columns.items()):
-            self.refuse(name, _is_blank(column), "the value is missing.")
-            if commas and not _is_number(column):
-                column = pc.replace_substring(column, ",", ".")
-            try:
-                values[position] = column.cast(pa.float64(), safe=False)
-            except pa.ArrowInvalid:
-                cause = f"{{}} is not a number. {advice}"
-                self.refuse(name, pc.invert(pc.match_substring_regex(column, NUMBER)), cause)
-                raise
-            self.refuse(name, ~np.isfinite(values[position]), "{} is missing or infinite.")
-        return np.ascontiguousarray(values.T)
+        values = np.empty((len(self.rows), len(names)))
+        # A few columns at a time are turned into rows. One by one would be slow, and all at once would need a copy.
+        for first in range(0, len(names), COLUMNS_AT_ONCE):
+            some = names[first : first + COLUMNS_AT_ONCE]
+            by_column = np.array([self._as_numbers(name, columns[name], commas, advice) for name in some])
+            values[:, first : first + len(some)] = by_column.T
+        return values
+
+    def _as_numbers(self, name: str, column: pa.Array, has_decimal_commas: bool, advice: str) -> np.ndarray:
+        self.refuse(name, _is_blank(column), "the value is missing.")
+        if has_decimal_commas and not _is_number(column):
+            column = pc.replace_substring(column, ",", ".")
+        try:
+            values = np.asarray(column.cast(pa.float64(), safe=False))
+        except pa.ArrowInvalid:
+            self.refuse(name, pc.invert(pc.match_substring_regex(column, NUMBER)), f"{{}} is not a number. {advice}")
+            raise
+        self.refuse(name, ~np.isfinite(values), "{} is missing or infinite.")
+        return values
 
     def _has_decimal_commas(self, columns: dict[str, pa.Array]) -> bool:
         """Whether commas are decimal marks. Refuses a file in which they could be something else."""

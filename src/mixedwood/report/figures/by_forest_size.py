@@ -27,6 +27,8 @@ def _draw_by_size(
 ) -> PanelFigure:
     """`table` has each setting's `mean` and `se`. Without a `quantity`, they are of each problem's metric."""
     study, table = results.study, table.dropna(subset="mean").sort_values("forest_size")
+    if table.empty and quantity:
+        return PanelFigure(1, f"{results.notice} {quantity} means nothing for these methods.", panel_height=0.5)
     lines: dict[object, pd.DataFrame] = dict(list(table.groupby(["problem", "restriction"])))
     methods, problems = study.config.restrictions, wanted.problems or list(study.problems)
     names = wanted.restrictions or list(methods)

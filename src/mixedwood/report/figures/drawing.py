@@ -24,43 +24,56 @@ class Drawing(NamedTuple):
     grounds: object  # JSON that changes whenever the figure may
 
 
+class _Order(NamedTuple):
+    """A figure that is wanted, and the file in which it is kept under its key."""
+
+    draw: Callable[[], PanelFigure]
+    file: Path
+    key: bytes
+
+    def kept(self) -> Picture | None:
+        with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError), self.file.open("rb") as stream:
+            if stream.readline() == self.key:
+                return pickle.load(stream)
+        return None
+
+    def picture(self) -> Picture:
+        """The job that shows the data may have drawn it while this one waited for its turn."""
+        if picture := self.kept():
+            return picture
+        picture = finish(self.draw())
+        with suppress(InputError), atomic(self.file) as stream:  # a read-only folder only costs time
+            stream.write(self.key + pickle.dumps(picture))
+        return picture
+
+
 # A forked process inherits these, so the results that they draw need not be sent to it.
-_waiting: dict[str, Drawing] = {}
+_waiting: dict[str, _Order] = {}
 
 
-def _draw(name: str) -> Picture:
-    return finish(_waiting[name].draw())
+def _picture_of(name: str) -> Picture:
+    return _waiting[name].picture()
 
 
-def _draw_all(drawings: Mapping[str, Drawing], cores: int) -> dict[str, Picture]:
-    _waiting.update(drawings)
+def _side_by_side(orders: Mapping[str, _Order], processes: int) -> dict[str, Picture]:
+    if processes < 2:
+        return {name: order.picture() for name, order in orders.items()}
+    _waiting.update(orders)
     try:
-        if (processes := min(cores, len(drawings))) < 2:
-            return {name: _draw(name) for name in drawings}
         with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
-            return dict(zip(drawings, pool.map(_draw, drawings), strict=True))
+            return dict(zip(orders, pool.map(_picture_of, orders), strict=True))
     finally:
         _waiting.clear()
 
 
-def _kept(file: Path, key: str) -> Picture | None:
-    with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError), file.open("rb") as stream:
-        if stream.readline() == key.encode():
-            return pickle.load(stream)
-    return None
-
-
 def make_pictures(drawings: Mapping[str, Drawing], folder: Path, cores: int = 1) -> dict[str, Picture]:
     """The pictures for the page in this folder, in Matplotlib's present style."""
-    software = [__version__, matplotlib.__version__, str(matplotlib.rcParams)]
-    keys = {name: checksum([software, drawing.grounds]) + "\n" for name, drawing in drawings.items()}
-    files = {name: KEPT / checksum([str(folder), name]) for name in drawings}
-    kept = {name: picture for name in drawings if (picture := _kept(files[name], keys[name]))}
-    drawn = _draw_all({name: one for name, one in drawings.items() if name not in kept}, cores)
-    for name, picture in drawn.items():
-        with suppress(InputError), atomic(files[name]) as stream:  # a read-only folder only costs time
-            stream.write(keys[name].encode() + pickle.dumps(picture))
-    return kept | drawn
+    software, orders = [__version__, matplotlib.__version__, str(matplotlib.rcParams)], {}
+    for name, (draw, grounds) in drawings.items():
+        orders[name] = _Order(draw, KEPT / checksum([str(folder), name]), f"{checksum([software, grounds])}\n".encode())
+    kept = {name: picture for name, order in orders.items() if (picture := order.kept())}
+    changed = {name: order for name, order in orders.items() if name not in kept}
+    return kept | _side_by_side(changed, min(cores, len(changed)))
 
 
 def save(picture: Picture, folder: Path, name: str) -> None:
