@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mixedwood.estimators.mixed_forest import MixedForestClassifier
     from mixedwood.estimators.saved_model import load_model
 
-__version__ = "0.7.0"
+__version__ = "0.8.0"
 __all__ = [
     "AdaBoostSelector",
     "EnsembleClassifier",

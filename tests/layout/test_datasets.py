@@ -67,6 +67,14 @@ def here(tmp_path, monkeypatch):
         ({"datasets": {"a": {"table": "a.csv"}}, "problems": {"p": ["x", "y"]}}, "datasets.a: problems.p: unknown"),
         ({"datasets": {"a": {"table": "a.csv"}}, "restrictions": {"lda": LDA, "t": TANGENT}}, "t can run on none"),
         ({"datasets": {"a": {"table": "a.csv"}}, "restrictions": {"t": TANGENT}}, "datasets.a: No method can run"),
+        (
+            {
+                "datasets": {"a": {"table": "a.csv", "hold_out": "subject"}},
+                "restrictions": {"lda": LDA, "pooled": {"strategy": "pooled_lda"}},
+                "baseline": "lda",
+            },
+            "baseline: lda can run on none",
+        ),
         ({"data": {"moabb": "BNCI2014001x"}}, "unknown MOABB data set 'BNCI2014001x'. Did you mean"),
         ({"data": {"recordings": "m.csv", "subjects": [1]}}, "`subjects` goes with `moabb`"),
         ({"data": {"moabb": "FakeDataset", "subjects": [11]}}, "has no subject '11'"),

@@ -25,9 +25,11 @@ from mixedwood.report.figures import labels as fonts
 from mixedwood.report.figures import panels as figures
 from mixedwood.report.text.descriptions import describe_method
 from mixedwood.report.text.methods_paragraph import MethodsParagraph, bibtex, reference_text
+from mixedwood.report.writing import write_results
 from mixedwood.strategies.base.method import METHODS
 from mixedwood.study.config import Config, Selection, overlay
 from mixedwood.study.study import Study
+from studies import SMALL
 
 PAPER = r"""\documentclass[a4paper,%s]{article}
 \begin{document}
@@ -263,6 +265,23 @@ def test_figures_are_a_column_or_two_wide_in_percent_and_show_the_tables_numbers
     assert bars == pytest.approx(100 * summary[["subject_lower", "subject_upper"]].to_numpy())
     panel = drawn[0][0].axes[0]
     assert panel.get_ylabel() == "Error (%)" and panel.lines[0].get_ydata() == pytest.approx([100 * errors[0]])
+
+
+@pytest.mark.slow
+def test_only_the_figures_whose_cells_have_changed_are_drawn_again_and_side_by_side_alike(run, drawn):
+    quick = {"n_features_to_select": 2, "n_rounds": 2, "n_repeats": 2, "max_folds": 10, "protocols": ["nested"]}
+    keys = {"restrictions": {"lda": {"strategy": "lda"}}, "selection": {"made_up": quick}}
+    run(samples.frame(), **keys)
+    study = Study(validate(Config, SMALL | keys))
+    cells = {cell: Path(cell.path(study.results)) for cell in study.cells}
+    first = {file: file.read_bytes() for file in Path("results/figures").iterdir()}
+    drawn.clear()
+    cells[study.cells[-1]].touch()
+    write_results(study, cells, study.results)
+    assert len(drawn) == 2
+    cells[study.cells[0]].touch()
+    write_results(study, cells, study.results, cores=2)
+    assert len(drawn) == 2 and {file: file.read_bytes() for file in first} == first
 
 
 @pytest.mark.slow

@@ -8,7 +8,9 @@ from scipy import stats
 from mixedwood.evaluation.metrics import ERROR
 from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.statistics import LEVEL
+from mixedwood.report.tables.datasets import DatasetResults
 from mixedwood.report.text.answers import how_many_trees
+from mixedwood.report.text.dataset_verdicts import verdict_across
 from mixedwood.report.text.overfit_verdicts import Searches, overfit_verdict
 from mixedwood.report.text.verdicts import verdict
 from mixedwood.strategies.restrictions import make_method
@@ -193,6 +195,34 @@ def test_what_cannot_be_claimed_of_overfit_is_not():
     assert searches(made_up({"individual": 24, "blend": 20})) is None
     both_rise = overfit(made_up({"individual": [20, 24, 28], "F9": [18, 22, 26]}))
     assert "also raise that of the own forest" in both_rise.worse_with_trees.grounds
+
+
+def across(*sets, **changes):
+    """The verdict on data sets of these made-up errors."""
+    found = DatasetResults.__new__(DatasetResults)
+    found.rankings = {str(at): [made_up(percents, **changes)] for at, percents in enumerate(sets)}
+    found.same_people, found.baseline = [[name] for name in found.rankings], "individual"
+    found.methods = list(dict.fromkeys(name for percents in sets for name in percents))
+    found.effects = found.against("individual")
+    return verdict_across(found)
+
+
+@pytest.mark.parametrize(
+    "blends, changes, headline",
+    [
+        ([20, 21, 19, 22], {}, "Use blend"),
+        ([5, 31, 29], {}, "blend did best, but does not clearly beat individual"),
+        ([30, 31, 29, 30], {}, "Keep individual"),
+        ([20, 21, 19, 22], {"beat_shuffles": []}, "Rely on none"),
+    ],
+)
+def test_across_data_sets_one_large_gain_is_not_enough(blends, changes, headline):
+    assert across(*({"individual": 30, "blend": one} for one in blends), **changes).headline.startswith(headline)
+
+
+def test_a_method_that_ran_only_on_the_easy_data_sets_does_not_win_by_that():
+    easy, hard = {"individual": 40, "blend": 30, "F9": 28}, {"individual": 40, "blend": 34}
+    assert across(easy, easy, easy, hard, hard).headline == "Use blend"
 
 
 @pytest.mark.slow

@@ -69,15 +69,18 @@ def write_results(study: Study, cells: Mapping[Cell, Path], folder: Path, notice
     write_receipt(study, filter(Path.exists, study.config.result_files(folder)))
 
 
+def _state_of(cells: Mapping[Any, Path]) -> str:
+    """A cell's file is new whenever its numbers or its recipe are."""
+    statuses = {str(path): path.stat() for path in cells.values()}
+    return checksum([[path, status.st_mtime_ns, status.st_size] for path, status in statuses.items()])
+
+
 def _grounds(study: Study, cells: Mapping[Any, Path], notice: str) -> object:
-    """All that a figure of these cells follows from. A cell's file is new whenever its numbers or recipe are."""
+    """All that a figure of these cells follows from."""
     told_by_cells = {"selection", "calibration", "importance", "permutations"}
     settings = {key: value for key, value in study.settings.items() if key not in told_by_cells}
-    files = [
-        [cell.recipe, status.st_mtime_ns, status.st_size] for cell, path in cells.items() for status in [path.stat()]
-    ]
     # As text, since the order of the problems and restrictions is that of the panels and lines.
-    return [notice, json.dumps(settings), checksum(files)]
+    return [notice, json.dumps(settings), _state_of(cells)]
 
 
 def _figures_of_methods(forests: MethodResults) -> dict[str, Callable[[], panels.PanelFigure]]:
@@ -117,7 +120,7 @@ def _write(
         selection = {"selection": summarise_selection(study, runs), "selected_features": kept_features(study, runs)}
         for name, table in selection.items():
             write_csv(folder / table_file(name), table, notice)
-        grounds = [notice, [[cell.recipe, study.key(cell)] for cell in selection_cells]]
+        grounds = [notice, _state_of(selection_cells)]
         drawings["selection_sizes"] = Drawing(partial(draw_sizes, study, runs, notice), grounds)
         drawings["selection_rounds"] = Drawing(partial(draw_rounds, study, runs, notice), grounds)
     problems = {problem.name: problem for problem in forests.problems} if forests else {}

@@ -114,6 +114,9 @@ class Study:
         for name in self.config.restrictions:
             if all(name in part.left_out for part in self.parts.values()):
                 raise InputError(f"{name} can run on none of the data sets. {part.left_out[name]}")
+        compared = {name for part in self.parts.values() for methods in part.methods.values() for name in methods}
+        if (baseline := self.config.baseline) in self.config.restrictions.keys() - compared:
+            raise InputError(f"baseline: {baseline} can run on none of the data sets. {' '.join(part.notes)}")
 
     @contextmanager
     def _checking(self, restriction: str) -> Iterator[None]:
