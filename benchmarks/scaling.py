@@ -1,7 +1,7 @@
 """Each method, splitter and feature set through the workflow, Python and the command line, and at ten times the size.
 
 A cell gives seconds at the usual size, and then at ten times it. The data is simulated, with seeds of its own. Name
-parts after it to run only those: methods, splitters, pooled or feature_sets.
+parts after it to run only those: methods, splitters, pooled, feature_sets or on_epochs.
 """
 
 import os
@@ -112,11 +112,44 @@ def feature_sets():
         row(f"`{features}`", f"`{method}`", *map(cell_of, np.transpose(by_size)))
 
 
+def on_epochs():
+    """Under `features: auto`. Python is given the epochs, and so makes their features too."""
+    restrictions = {name: {"strategy": name} for name in ("ensemble", "tangent", "csp", "xdawn")}
+    restrictions["adaptive"] = {"strategy": "ensemble", "adapt": True}
+    hold_outs, times = ["block", "later", "subject"], {name: [] for name in restrictions}
+    heading(
+        "4 / 40 minutes a person",
+        "Method",
+        *(f"Job, by {one}" for one in hold_outs),
+        "`jackknife`",
+        "`fit`",
+        "`predict`",
+    )
+    for minutes in (4, 40):
+        write_recordings(minutes)
+        data = {"recordings": "manifest.csv", "channels": "all", "window": [0, 3], "features": "auto"}
+        config, in_jobs = {"data": data, **grid_of([], TREES), "restrictions": restrictions}, {}
+        for hold_out in hold_outs:
+            study, used = run_cells(config | {"hold_out": hold_out})
+            in_jobs |= {(cell.restriction, hold_out): in_job for cell, (in_job, _) in used.items()}
+        cases = study.segments
+        given = cases.views.epochs.read(), cases.labels, cases.subjects
+        for name, options in restrictions.items():
+            with cores(1):
+                python = seconds(
+                    partial(jackknife, *given, blocks=cases.blocks, sampling_rate=125, progress=False, **options), 1
+                )
+            in_commands = fit_and_predict(name, "a.edf", "--subject", "a")
+            times[name].append([*(in_jobs[name, one] for one in hold_outs), python, *in_commands])
+    for name, by_size in times.items():
+        row(f"`{name}`", *map(cell_of, np.transpose(by_size)))
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         command(".", "mixedwood", "init", ".")
         run_cells(config_of(gaussian(0, 3, 12), ["ensemble"], 1))  # compiles
-        for part in (methods, splitters, pooled, feature_sets):
+        for part in (methods, splitters, pooled, feature_sets, on_epochs):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

@@ -8,9 +8,9 @@ from scipy import stats
 from mixedwood.evaluation.metrics import ERROR
 from mixedwood.evaluation.ranking import Ranking
 from mixedwood.evaluation.statistics import LEVEL
+from mixedwood.report.answers import how_many_trees
+from mixedwood.report.dataset_verdicts import verdict_across
 from mixedwood.report.tables.datasets import DatasetResults
-from mixedwood.report.text.answers import how_many_trees
-from mixedwood.report.text.dataset_verdicts import verdict_across
 from mixedwood.report.text.overfit_verdicts import Searches, overfit_verdict
 from mixedwood.report.text.verdicts import verdict
 from mixedwood.strategies.restrictions import make_method

@@ -14,14 +14,15 @@ import yaml
 from mixedwood import __version__
 from mixedwood.data.words import counted, in_words
 from mixedwood.evaluation.statistics import FEWEST_SUBJECTS, LEVEL
+from mixedwood.report import answers
 from mixedwood.report.analyses import AnalysisSection
+from mixedwood.report.dataset_verdicts import notes_across, verdict_across
 from mixedwood.report.figures.labels import letters_of, without_font
 from mixedwood.report.figures.panels import Picture
 from mixedwood.report.tables.datasets import DatasetResults
 from mixedwood.report.tables.methods import MethodResults
-from mixedwood.report.text import answers, data_facts, design_notes, wording
+from mixedwood.report.text import data_facts, design_notes, wording
 from mixedwood.report.text.data_summary import data_sets
-from mixedwood.report.text.dataset_verdicts import notes_across, verdict_across
 from mixedwood.report.text.descriptions import by_explanation
 from mixedwood.report.text.downloads import MEANINGS
 from mixedwood.report.text.methods_paragraph import MethodsParagraph, reference_text
