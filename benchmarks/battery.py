@@ -1,4 +1,4 @@
-"""Every method × hold-out × design, on simulated noise and on a twin with a planted signal, for docs/designs.md.
+"""Every method × hold-out × design, on simulated noise and on a twin with a planted signal, for docs/accuracy.md.
 
 It takes the hold-outs to run, and the methods, by default all of each.
 """

@@ -1,4 +1,4 @@
-"""A new person, calibration, and the level of the tests: what docs/questions.md quotes."""
+"""A new person, calibration, and the level of the tests: what docs/accuracy.md quotes."""
 
 import sys
 from dataclasses import replace

@@ -1,4 +1,4 @@
-# All that mixedwood needs, nearly all from conda-forge. docs/install.md shows how to add mixedwood itself.
+# All that mixedwood needs, nearly all from conda-forge. docs/tutorial.md shows how to add mixedwood itself.
 name: mixedwood
 channels:
   - conda-forge

@@ -1,5 +1,5 @@
 # EEG During Mental Arithmetic Tasks 1.0.0 (PhysioNet, doi:10.13026/C2JQ1P; Zyma et al., Data 4(1):14, 2019; ODC-By 1.0).
-# docs/tutorial.md walks through this study.
+# Klaschka's features and forests on real data. Each state is one recording, so the errors are lower than a new session's.
 
 data:
   recordings: studies/eegmat.csv

@@ -1,4 +1,4 @@
-# Three public data sets of three paradigms, in one study. docs/install.md credits them, and says where they go.
+# Three public data sets of three paradigms, in one study. docs/accuracy.md credits them. They go under data/.
 
 datasets:
   ssvep:

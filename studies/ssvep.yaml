@@ -1,5 +1,5 @@
 # SSVEP with an exoskeleton (Kalunga, Chevallier, Barthélemy et al., Neurocomputing, 2016; CC0).
-# docs/tutorial-ssvep.md walks through this study.
+# The recordings of docs/tutorial.md, with features that are chosen by hand.
 
 data:
   recordings: studies/ssvep.csv

@@ -1,4 +1,4 @@
-# Does mixing larger forests overfit more? Lay your data over this file, as docs/overfitting.md shows.
+# Does mixing larger forests overfit more? Lay your data over this file, as docs/accuracy.md shows.
 
 forest_sizes: [100, 500, 2000, 20000]
 seeds: 8
