@@ -70,8 +70,11 @@ def test_a_verdict_has_the_method_its_error_its_interval_chance_and_what_it_beat
         f"Its error with 20,000 trees is 15.0% (95% interval across subjects {100 * interval.low:.1f} to "
         f"{interval.high:.1%}), which is below chance, 50.0%."
     )
-    assert found.grounds[1].startswith("It beats individual, whose error is 25.0%: its own is 10.0 points lower")
-    assert found.grounds[2:4] == ["It also beats F9.", "The data cannot tell it from F3."]
+    assert found.grounds[1].startswith("It beats individual, which has 25.0%. Its error is 10.0 points lower")
+    assert found.grounds[2:4] == [
+        "It also beats F9.",
+        "The data cannot tell it from F3, so convenience may decide between them.",
+    ]
     assert how_many_trees([ranking], "blend") == "For blend, 100 trees are enough."
 
 

@@ -16,6 +16,7 @@ from mixedwood.data.segments import Segments
 from mixedwood.data.spelling import fold
 from mixedwood.data.validation import validate
 from mixedwood.data.views import Views
+from mixedwood.data.words import counted
 from mixedwood.errors import InputError, listing
 from mixedwood.features.accounting import check_few_are_odd
 from mixedwood.features.settling import shared_eeg
@@ -160,7 +161,7 @@ def draft_recordings(draft: Draft, recordings: Sequence[Recording], inspections:
         {round(channel.rate, 3) for inspection in inspections for channel in inspection.channels if channel.is_eeg}
     )
     draft.findings += [
-        f"{len(recordings)} recordings of {len(subjects)} subjects: {listing(subjects)}.",
+        f"{counted(len(recordings), 'recording')} of {counted(len(subjects), 'subject')}: {listing(subjects)}.",
         f"{len(eeg)} EEG channels: {listing(eeg, 300)}.",
         *notes,
         f"Rates: {', '.join(f'{rate:g}' for rate in rates)} Hz.",

@@ -110,7 +110,7 @@ def _describe(title: str, segments: Segments, *notes: str) -> DataSet:
         title += " (simulated)"
     return DataSet(
         title=f"{title}: {len(segments.labels)} cases",
-        features=f"{len(segments.feature_names)} features: {listing(segments.feature_names, 200)}",
+        features=f"{len(segments.feature_names)} features: {listing(segments.feature_names, 70)}",
         counts=counts.rename_axis(index=None, columns=None),
         notes=[*segments.notes, *(f"Suspect: {suspect}" for suspect in _suspects(segments)), *notes],
     )

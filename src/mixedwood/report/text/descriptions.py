@@ -42,7 +42,8 @@ def _settings(method: Method, inner: Method, with_defaults: bool) -> str:
     defaults = {option.name: option.default for option in fields(inner)}
     for key, value in options.items():
         if key not in TOLD_OPTIONS and value is not None and (with_defaults or value != defaults.get(key)):
-            parts.append(f"{key.replace('_', ' ')}: {_shown(value)}{' Hz' * (key in ('band', 'bands'))}")
+            label = "on the features" if key == "features" else f"{key.replace('_', ' ')}:"
+            parts.append(f"{label} {_shown(value)}{' Hz' * (key in ('band', 'bands'))}")
     if selection := options.get("select"):
         kept = f"on up to {counted(selection['n_features_to_select'], 'feature')}, picked by boosting in each fold"
         boosting = Boosting(**{key: value for key, value in selection.items() if key != "fit_to"})

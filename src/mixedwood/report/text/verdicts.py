@@ -28,7 +28,7 @@ def evidence(test: Comparison | Effect) -> str:
 
 
 def _by_subject(test: Comparison) -> str:
-    return f"its own is {evidence(test)}, lower for {counted(test.better, 'subject')} and higher for {test.worse}"
+    return f"Its error is {evidence(test)}: lower for {counted(test.better, 'subject')}, and higher for {test.worse}"
 
 
 def _choose(ranking: Ranking) -> tuple[str, str]:
@@ -72,23 +72,23 @@ def _its_error(ranking: Ranking, name: str) -> str:
 def _against_rivals(ranking: Ranking, name: str, beaten: list[str]) -> Iterator[str]:
     baseline, tests = ranking.baseline, ranking.tests
     if name != baseline:
-        against = f"{baseline}, whose {ranking.metric.title} is {percent(ranking.scores[baseline].error)}"
+        against = f"{baseline}, which has {percent(ranking.scores[baseline].error)}"
         if baseline in beaten:
-            yield f"It beats {against}: {_by_subject(tests[name, baseline])}."
+            yield f"It beats {against}. {_by_subject(tests[name, baseline])}."
         else:
             yield (
-                f"It does not clearly beat {against}: {_by_subject(tests[name, baseline])}. Among so many tests and so "
+                f"It does not clearly beat {against}. {_by_subject(tests[name, baseline])}. Among so many tests and so "
                 f"few people that may be luck, so take {name} as a lead, and claim no gain over {baseline}."
             )
     if others := [rival for rival in beaten if rival != baseline]:
         yield f"It {'also ' if baseline in beaten else ''}beats {in_words(others)}."
     if level := [rival for rival in ranking.level_with(name) if rival != baseline]:
-        yield f"The data cannot tell it from {in_words(level, last='or')}."
+        yield f"The data cannot tell it from {in_words(level, last='or')}, so convenience may decide between them."
     lowest = next(filter(ranking.beats_chance, ranking.best_first))
     if lowest != name and ranking.scores[lowest].error < ranking.scores[name].error:
         yield (
             f"{lowest}, at {percent(ranking.scores[lowest].error)}, is not advised in its place, since it does not "
-            f"clearly beat {baseline}: {_by_subject(tests[lowest, baseline])}."
+            f"clearly beat {baseline}. {_by_subject(tests[lowest, baseline])}."
         )
 
 
