@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 # Raise this in a release that changes what is read from any recording: every study then reads them again.
 VERSION = 5
-BYTES_A_LOT, FEWEST_LOTS, MOST_LOTS = 5e7, 2, 200
+BYTES_A_LOT, FEWEST_LOTS, MOST_LOTS = 1.5e8, 2, 200
 MOST_FAULTS = 10  # are named
 
 

@@ -44,12 +44,15 @@ def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
         marker = "o" if len(rising) == 1 else ""
         style = partial(line_style, number + 1, marker=marker, label=state)
         for axes, subjects in zip(grid, by_channel, strict=True):
-            thin, thick = subjects.T, subjects.mean(axis=0)
+            thin, thick = subjects, subjects.mean(axis=0)
             if curves.is_power:
                 thin, thick = 10**thin, 10**thick
                 axes.set_yscale("log")
                 axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-            axes.plot(curves.x[rising], thin, **style(linewidth=0.4, alpha=0.4))
+            # All the subjects are one line with gaps, which is drawn many times quicker than a line for each.
+            with_gaps = np.pad(thin, [(0, 0), (0, 1)], constant_values=np.nan)
+            x = np.tile(np.append(curves.x[rising], np.nan), len(thin))
+            axes.plot(x, with_gaps.ravel(), **style(linewidth=0.4, alpha=0.4))
             axes.plot(curves.x[rising], thick, **style(linewidth=1.6, zorder=3))
     return add_legend(figure)
 
