@@ -18,8 +18,9 @@ demo: compiled
 compiled: $(READY)
 	.venv/bin/python -m compileall -q src
 
+# The tests on SLURM mostly wait, so a third worker keeps two cores busy.
 test: compiled
-	.venv/bin/pytest -n 2 --dist loadfile
+	.venv/bin/pytest -n 3 --dist loadfile
 
 test-quick: $(READY)
 	.venv/bin/pytest -n 2 -m "not slow"

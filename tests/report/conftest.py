@@ -11,6 +11,7 @@ from raw_files import noise_raw, save_fif
 
 from mixedwood.data.validation import validate
 from mixedwood.parallel.workers import serial
+from mixedwood.report.figures.panels import PanelFigure
 from mixedwood.report.writing import write_results
 from mixedwood.study.config import Config
 from mixedwood.study.jobs.cell_job import CellMaker
@@ -48,6 +49,12 @@ def run_study(folder, table, keep=slice(None), **changes):
             )
         write_results(study, cells, study.results)
     return folder / "results"
+
+
+@pytest.fixture
+def unrendered(monkeypatch):
+    """Figures are made but not turned into pixels, which takes longer than the small studies do."""
+    monkeypatch.setattr(PanelFigure, "savefig", lambda *_, **__: None)
 
 
 @pytest.fixture

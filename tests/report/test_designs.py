@@ -19,7 +19,7 @@ from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.config import Config, read_config
 from mixedwood.study.study import Study
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unrendered")]
 
 FIRST = {name: {"strategy": name} for name in ("individual", "ensemble", "lda")}
 POOLED = {name: {"strategy": name} for name in ("individual", "global", "hierarchical", "pooled_lda")}

@@ -40,13 +40,13 @@ def section(page, name):
     return " ".join(re.sub(r"<[^>]*>", "", re.sub("</(t[dh]|p)>", " ", html)).split())
 
 
-def test_on_noise_the_page_declares_no_difference(run):
+def test_on_noise_the_page_declares_no_difference(run, unrendered):
     page = run(samples.frame(sizes=[24] * 12, signal=0), forest_sizes=[20, 60], seeds=3)
     assert "Rely on none" in page and 'class="advised"' not in page
     assert "It beats" not in page and "also beats" not in page and "Use " not in page and "gets worse" not in page
 
 
-def test_where_borrowing_helps_the_page_says_what_to_use_with_the_numbers_of_the_tables(run):
+def test_where_borrowing_helps_the_page_says_what_to_use_with_the_numbers_of_the_tables(run, unrendered):
     page = run(samples.frame(sizes=[12] * 40, features=12, signal=0.6), forest_sizes=[100])
     assert "Use blend." in section(page, "verdicts") and "It beats individual" in page
     assert "With one forest size, the data cannot tell" in page
@@ -60,7 +60,7 @@ def test_where_borrowing_helps_the_page_says_what_to_use_with_the_numbers_of_the
     assert f"blend & {error} & {lower} to {upper} &" in Path("results/tables/summary.tex").read_text()
 
 
-def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run):
+def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run, unrendered):
     """s0, s1 and s2 have their classes the other way round, and s11 has noise."""
     table = samples.frame(sizes=[40] * 12, classes=2, features=8, signal=3, blocks=0)
     table.loc[table["subject"].isin(["s0", "s1", "s2"]), "state"] = table["state"].map({"a": "b", "b": "a"})
@@ -77,7 +77,7 @@ def test_where_borrowing_hurts_the_page_says_so_and_names_the_people(run):
     assert f"pooled harms {len(expected)}." in harmed
 
 
-def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
+def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run, unrendered):
     table = samples.frame(sizes=[30] * 12, classes=2, signal=2, blocks=0)
     table.loc[table["subject"].str[-1].isin(list("02468")), "state"] = table["state"].map({"a": "b", "b": "a"})
     table.iloc[:, 2:] -= table.groupby("subject").transform("mean", numeric_only=True)
@@ -95,12 +95,14 @@ def test_where_classes_mean_opposite_things_the_pooled_forest_is_beaten(run):
         ([8, 9], {"keep": slice(1, 3)}, "set against <b>F2</b>"),
     ],
 )
-def test_a_thin_study_says_what_it_lacks(run, sizes, changes, words):
+def test_a_thin_study_says_what_it_lacks(run, unrendered, sizes, changes, words):
     page = run(samples.frame(sizes=sizes), **changes)
     assert words in page and "nan" not in re.findall(r"\w+", re.sub(r"<[^>]*>", " ", page).lower())
 
 
-def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_and_in_the_paper(run, monkeypatch):
+def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_and_in_the_paper(
+    run, unrendered, monkeypatch
+):
     ranking = assessment.Ranking
 
     def made_up(errors, *others):
@@ -117,7 +119,7 @@ def test_a_search_that_is_made_to_worsen_is_judged_at_its_best_size_on_the_page_
     assert "Those of F2 have 5, the size at which it did best" in table and "| F2 | 2.0 |" in table
 
 
-def test_the_opening_counts_only_the_classes_that_were_studied(run):
+def test_the_opening_counts_only_the_classes_that_were_studied(run, unrendered):
     table = samples.frame()
     page = run(table, problems={"two": ["c", "a"]}, seeds=1)
     cases = (table["state"] != "b").sum()
@@ -146,7 +148,7 @@ def test_each_term_is_explained_before_it_is_used_and_no_heading_is_code(finishe
     assert {"".join(parts) for parts in headings if re.search(r"_|\.[a-z]", "".join(parts))} == own_names
 
 
-def test_a_users_methods_are_described_in_their_own_words_or_plainly(run):
+def test_a_users_methods_are_described_in_their_own_words_or_plainly(run, unrendered):
     Path("described.py").write_text(MY_METHODS)
     mine = {name: {"strategy": "custom", "factory": f"described:{name}"} for name in ("GaussianNB", "Quiet", "Told")}
     page = run(samples.frame(), restrictions=mine | {"few": {"strategy": "lda", "select": 2}})
@@ -162,7 +164,7 @@ def test_a_users_methods_are_described_in_their_own_words_or_plainly(run):
     ]
 
 
-def test_selection_leads_with_the_nested_result_and_fences_off_the_optimistic_one(run):
+def test_selection_leads_with_the_nested_result_and_fences_off_the_optimistic_one(run, unrendered):
     options = {"n_features_to_select": 5, "n_rounds": 6, "n_repeats": 5, "max_folds": 100, "seeds": 1}
     page = run(samples.frame(), selection={"made_up": options | {"protocols": ["paper", "all_features", "nested"]}})
     accuracies = pd.read_csv("results/tables/selection.csv").set_index("protocol")["mean_accuracy"].map("{:.1%}".format)
@@ -173,7 +175,7 @@ def test_selection_leads_with_the_nested_result_and_fences_off_the_optimistic_on
     assert accuracies["paper"] not in result and f"Here it shows {accuracies['paper']}" in warning
 
 
-def test_the_overfit_measures_are_those_of_the_folds(run, monkeypatch):
+def test_the_overfit_measures_are_those_of_the_folds(run, unrendered, monkeypatch):
     tested, find = [], problem_results.Searches.of
     monkeypatch.setattr(problem_results.Searches, "of", lambda *given: tested.append(given[1]) or find(*given))
     table = samples.frame(sizes=(11, 9, 14, 10))

@@ -18,7 +18,7 @@ from mixedwood.evaluation.splitters import SPLITTERS, Splitter
 from mixedwood.study.cells import read_cell
 from mixedwood.study.config import read_config
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unrendered")]
 
 RESTRICTIONS = {name: {"strategy": name} for name in ("individual", "ensemble", "blend", "lda")}
 QUESTIONS = {"calibration": [0, 2], "permutations": 19, "importance": True, "seeds": 1}

@@ -13,13 +13,22 @@ from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
 from mixedwood.io.sidecar import saved_extraction, write_sidecar
 from mixedwood.report.figures.drawing import Drawing, make_pictures, save
-from mixedwood.report.figures.panels import PanelFigure, add_legend, line_style, panels, style_for
+from mixedwood.report.figures.labels import name_ticks, tick_margin
+from mixedwood.report.figures.panels import (
+    Margins,
+    PanelFigure,
+    add_legend,
+    add_line_panel,
+    line_style,
+    panels,
+    style_for,
+)
 from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE
 from mixedwood.study.results.tidying import write_receipt
 from mixedwood.study.study import Study
 
-MOST_PANELS = 12
+MOST_PANELS, MOST_TICKS = 12, 20
 
 
 def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
@@ -29,31 +38,35 @@ def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
     feature_set = feature_sets(extraction)[0]
     curves = feature_set.curves(segments.features[:, : len(feature_set.names())])
     channels = extraction.channels
-    shown = np.linspace(0, len(channels) - 1, min(len(channels), MOST_PANELS)).round().astype(int)
     rising = np.argsort(curves.x)
-    values = curves.y.reshape(len(curves.y), len(channels), -1)[:, shown][:, :, rising].reshape(len(curves.y), -1)
-    means = pd.DataFrame(np.log10(values) if curves.is_power else values)
-    means = means.groupby([segments.labels, segments.subjects]).mean()
-
+    values = curves.y.reshape(len(curves.y), len(channels), -1)[:, :, rising]
     title = f"{curves.title} by state (thick) and subject (thin). {data.source.name}"
-    if len(shown) < len(channels):
-        title += f", {len(shown)} of {len(channels)} channels"
-    figure, grid = panels([channels[at] for at in shown], title, curves.y_label, curves.x_label)
+    if len(rising) == 1:  # one value a channel makes no curve, so the channels lie along a single panel
+        x, values = np.arange(len(channels)), values.swapaxes(1, 2)
+        figure = PanelFigure(1, title)
+        grid = [add_line_panel(figure, "", "Channel", curves.y_label, Margins(bottom=tick_margin(channels)))]
+        name_ticks(grid[0].set_xticks, channels, MOST_TICKS, rotation=90)
+    else:
+        shown = np.linspace(0, len(channels) - 1, min(len(channels), MOST_PANELS)).round().astype(int)
+        x, values = curves.x[rising], values[:, shown]
+        title += f", {len(shown)} of {len(channels)} channels" * (len(shown) < len(channels))
+        figure, grid = panels([channels[at] for at in shown], title, curves.y_label, curves.x_label)
+
+    means = pd.DataFrame((np.log10(values) if curves.is_power else values).reshape(len(values), -1))
+    means = means.groupby([segments.labels, segments.subjects]).mean()
     for number, state in enumerate(segments.classes):
-        by_channel = means.loc[state].to_numpy().reshape(-1, len(grid), len(rising)).swapaxes(0, 1)
-        marker = "o" if len(rising) == 1 else ""
-        style = partial(line_style, number + 1, marker=marker, label=state)
-        for axes, subjects in zip(grid, by_channel, strict=True):
+        by_panel = means.loc[state].to_numpy().reshape(-1, len(grid), len(x)).swapaxes(0, 1)
+        style = partial(line_style, number + 1, marker="o" * (len(x) == 1), label=state)
+        for axes, subjects in zip(grid, by_panel, strict=True):
             thin, thick = subjects, subjects.mean(axis=0)
             if curves.is_power:
                 thin, thick = 10**thin, 10**thick
                 axes.set_yscale("log")
                 axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
             # All the subjects are one line with gaps, which is drawn many times quicker than a line for each.
-            with_gaps = np.pad(thin, [(0, 0), (0, 1)], constant_values=np.nan)
-            x = np.tile(np.append(curves.x[rising], np.nan), len(thin))
-            axes.plot(x, with_gaps.ravel(), **style(linewidth=0.4, alpha=0.4))
-            axes.plot(curves.x[rising], thick, **style(linewidth=1.6, zorder=3))
+            with_gaps = np.pad(thin, [(0, 0), (0, 1)], constant_values=np.nan).ravel()
+            axes.plot(np.tile(np.append(x, np.nan), len(thin)), with_gaps, **style(linewidth=0.4, alpha=0.4))
+            axes.plot(x, thick, **style(linewidth=1.6, zorder=3))
     return add_legend(figure)
 
 

@@ -144,8 +144,8 @@ class PanelFigure(Figure):
         return Box(0, 0, width, height), legend_box
 
 
-def add_line_panel(figure: PanelFigure, title: str, x_label: str, y_label: str) -> Axes:
-    axes = figure.add_panel(title, x_label, y_label)
+def add_line_panel(figure: PanelFigure, title: str, x_label: str, y_label: str, margins: Margins | None = None) -> Axes:
+    axes = figure.add_panel(title, x_label, y_label, margins)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.92")
     axes.set_axisbelow(True)
