@@ -102,15 +102,13 @@ def timed(*arguments):
     return time.perf_counter() - start
 
 
-def ours(folder, names, **keys):
+def ours(folder, restrictions, features=None, **keys):
     """The seconds to the report in a new study folder, and each method's AUC."""
     study = Path(tempfile.mkdtemp(dir=folder))
     command(study, "mixedwood", "init", ".")
-    data = {"channels": "all", "window": [0.5, 4], "features": "covariance", "bands": [[8, 30]]}
-    data["recordings"] = str(folder / "manifest.csv")
-    (study / "config.yaml").write_text(
-        str({"data": data, "restrictions": {name: METHODS[name] for name in names}, **keys})
-    )
+    data = {"recordings": str(folder / "manifest.csv"), "channels": "all", "window": [0.5, 4]}
+    data |= {"features": features} if features else {"features": "covariance", "bands": [[8, 30]]}
+    (study / "config.yaml").write_text(str({"data": data, "restrictions": restrictions, **keys}))
     seconds = timed(study, "snakemake", "--cores", "2")
     return seconds, pd.read_csv(study / "results/tables/moabb.csv").groupby("pipeline")["score"].mean()
 
@@ -132,10 +130,11 @@ def compare(wanted):
         small, large = Path(small), Path(large)
         if "small" in wanted:
             lay_out(small, 1)
-            runs = [(ours(small, ["tangent"]), theirs(small, ["tangent"], "block", 1)) for _ in range(3)]
-            show(
-                "16 subjects, tangent, by run", *(min(some, key=lambda run: run[0]) for some in zip(*runs, strict=True))
-            )
+            tangent, ensemble = {"tangent": METHODS["tangent"]}, {"ensemble": {"strategy": "ensemble"}}
+            runs = [(ours(small, tangent), theirs(small, tangent, "block", 1)) for _ in range(3)]
+            show("16 subjects, by run", *(min(some, key=lambda run: run[0]) for some in zip(*runs, strict=True)))
+            with_auto = ours(small, ensemble, "auto", forest_sizes=[500], seeds=1)
+            show("The same, with each tool's best", with_auto, theirs(small, METHODS, "block", 1))
         if {"large", "shuffled"} & wanted:
             lay_out(large, 10)
         for hold_out in EVALUATIONS if "large" in wanted else ():

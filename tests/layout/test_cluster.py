@@ -114,7 +114,8 @@ def test_cells_can_share_jobs(study, local):
 
 
 def test_a_study_can_run_in_one_allocation(study, local):
-    study.run("sbatch", "--wait", "-c", "2", "--mem", "4G", "--wrap", "snakemake --cores $SLURM_CPUS_PER_TASK")
+    command = "snakemake --cores $SLURM_CPUS_PER_TASK --config pack=true"
+    study.run("sbatch", "--wait", "-c", "2", "--mem", "4G", "--wrap", command)
     assert results(study) == local
     assert len(jobs(study, "%i", "-t", "all")) == 1
 

@@ -145,6 +145,7 @@ def test_a_study_fetches_once_resumes_runs_on_slurm_and_redoes_only_what_changed
     page = Path("results/report.html").read_text()
     assert "tangent cannot run on table" in page and "fake</a> (simulated)" in page
     assert "tangent is left out" in Path("results/datasets/table/report.html").read_text()
+    assert "C3*Cz_1-4Hz*4-8Hz" in pd.read_csv("results/datasets/fake/tables/segments.csv")
     assert study.table()["dataset"].tolist() == ["table", "fake", "fake"]
     within, overall = study.table("meta_analysis").itertuples()
     [own] = pd.read_csv("results/datasets/fake/tables/comparisons.csv").itertuples()

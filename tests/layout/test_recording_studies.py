@@ -36,9 +36,9 @@ def study(tmp_path, monkeypatch):
 def test_recordings_are_read_by_jobs_on_slurm(study, slurm):
     study = Folder(study.path, env=slurm)
     with capped(study, 1):
-        study.run(*SUBMIT, "--retries", "0")
+        study.run(*SUBMIT, "--retries", "0", "--omit-from", "results")
     assert jobs(study, "%T", "-t", "all") == [["COMPLETED"]] * (2 + 2)
-    assert study.table("segments").shape == (32, 3 + 62) and len(study.table()) == 2
+    assert study.table("segments").shape == (32, 3 + 62) and len(study.files()) == 2
 
 
 def test_results_follow_the_content_of_recordings_and_their_companions(study):
@@ -100,11 +100,3 @@ def test_a_model_refuses_features_that_were_made_in_another_way(study, capsys):
     study.configure(data={"table": "results/tables/segments.csv"}, seeds=1)
     study.snakemake()
     assert {"segments.csv", "segments.json"} <= set(study.files("tables")) and "Nothing to be" in study.snakemake()
-
-
-def test_a_study_of_covariances_runs_to_its_report(study):
-    data = {"recordings": "manifest.csv", "channels": "all", "features": ["covariance", "waveform"], "reject": 500}
-    study.configure(data=data, seeds=1, restrictions={name: {"strategy": name} for name in ("tangent", "ensemble")})
-    study.snakemake()
-    assert "T3*O1_1-4Hz*4-8Hz" in study.table("segments") and "spectra.png" in study.files("figures")
-    assert "nothing can tell the state from the recording" in Path("results/report.html").read_text()

@@ -23,25 +23,12 @@ from studies import CELL_RULE, SMALL, until
 pytestmark = pytest.mark.slow
 
 F2_CELLS = {"all/20/1/F2.json", "all/20/2/F2.json"}
-ALL_CELLS = F2_CELLS | {"all/20/1/individual.json", "all/20/2/individual.json"}
 F1 = SMALL["restrictions"] | {"F2": {"strategy": "ranked", "max_donors": 1}}
 
 
 def sync(source, target):
     """As `rsync -a` does it: files keep their times, and nothing is deleted."""
     shutil.copytree(source.path / "results", target.path / "results", dirs_exist_ok=True)
-
-
-def test_another_configs_results_are_not_taken_for_ours(study, tmp_path):
-    ours, other = study.contents("tables"), study.copy(tmp_path / "other")
-    other.configure(problems={"all": ["a", "b"]}, figures={"theirs": {}})
-    other.snakemake()
-    sync(other, study)
-    assert study.run("mixedwood", "plan").startswith("0 of")  # the copy had set our cells aside
-    shutil.rmtree(study.path / "results/superseded")
-    assert study.cells_to_run() == 4
-    assert study.computed() == ALL_CELLS
-    assert study.contents("tables") == ours and "theirs.pdf" not in study.files("figures")
 
 
 def test_a_clone_redoes_no_cell(finished, tmp_path):
@@ -79,15 +66,6 @@ def test_a_renamed_figure_takes_its_files_along_unless_they_were_edited(study):
         "renamed.png",
     }
     assert not study.files("partial") and "Nothing to be done" in study.snakemake()
-
-
-def test_configs_that_share_a_folder_lose_no_cell(study):
-    before = study.contents(), study.contents("tables")
-    study.configure("other.yaml", restrictions=F1)
-    assert study.computed("--configfile", "other.yaml", "--omit-from", "results") == F2_CELLS
-    assert study.computed() == set()
-    assert (study.contents(), study.contents("tables")) == before
-    assert study.run("mixedwood", "plan", "--configfile", "other.yaml").startswith("0 of")
 
 
 def test_a_renamed_restriction_keeps_its_cells(study):

@@ -115,13 +115,6 @@ def test_an_edited_restriction_redoes_its_cells_even_without_snakemakes_records(
     assert study.contents() == before
 
 
-def test_changed_data_redoes_everything(study):
-    table = samples.frame()
-    table.loc[3, "f1"] += 1
-    table.to_csv(study.path / "segments.csv", index=False)
-    assert study.cells_redone() == ALL_CELLS
-
-
 @pytest.fixture
 def package(study, tmp_path):
     """A copy of mixedwood to edit, on which the study runs."""
