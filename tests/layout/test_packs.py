@@ -1,8 +1,10 @@
 """One job for many cells."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import samples
 
@@ -12,9 +14,11 @@ from mixedwood.evaluation.splitters import SPLITTERS
 from mixedwood.forest.forests import Forests, SharedForests
 from mixedwood.forest.task import Task
 from mixedwood.parallel.workers import listening, serial, threads
+from mixedwood.simulate import simulate_cohort
 from mixedwood.strategies.restrictions import make_method
 from mixedwood.study.cells import read_cell
 from mixedwood.study.config import Config, read_config
+from mixedwood.study.jobs import cell_job
 from mixedwood.study.jobs.cell_content import describe
 from mixedwood.study.jobs.cell_job import CellMaker
 from mixedwood.study.jobs.snapshot import Snapshot
@@ -76,6 +80,17 @@ def test_a_job_that_meets_other_data_or_splits_computes_them_anew(tmp_path, monk
         assert read_cell("shared.json") == read_cell("alone.json")
         errors.append(read_cell("alone.json")["totals"]["brier"])
     assert len(set(errors)) == 3
+
+
+def test_an_ensemble_without_a_forest_compiles_no_kernel(monkeypatch):
+    compiled = []
+    monkeypatch.setattr(cell_job, "_compile_once", compiled.append)
+    table = simulate_cohort(subject_sizes=[9, 9])
+    recipe = {"restriction": {"strategy": "ensemble"}, "classes": table.classes, "hold_out": "case"}
+    with_waveforms = replace(table, views=replace(table.views, layout={"waveform": np.arange(62).reshape(2, 31)}))
+    for segments, count in [(with_waveforms, 0), (table, 1)]:
+        CellMaker(serial)._prepare(segments, recipe, 5, 1)
+        assert len(compiled) == count
 
 
 def test_the_papers_grid_is_dealt_into_jobs_of_minutes():

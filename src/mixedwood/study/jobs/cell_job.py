@@ -86,7 +86,7 @@ class CellMaker:
 
     def _prepare(self, segments: Segments, recipe: dict, forest_size: int, seed: int) -> tuple[Task, Method]:
         method = method_of(recipe["restriction"])
-        if method.uses_trees:
+        if method.on(segments.views).uses_trees:
             _compile_once(_compile_forests)
         design = {key: value for key, value in recipe.items() if key not in OF_THE_METHOD}
         if self._task is None or design != self._design:
