@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mixedwood.forest.forests import MOST_BYTES
 from mixedwood.parallel.costs import START_SECONDS, Cost
-from mixedwood.study.cells import Cell, MethodCell, SelectionCell
+from mixedwood.study.cells import Cell, MethodCell
 from mixedwood.study.study import Study
 
 JOB_SECONDS = 120  # long beside the time that SLURM takes to start a job
@@ -51,8 +51,7 @@ def _joined(packs: list[Pack]) -> Pack:
     request = Cost(sum(pack.request.seconds for pack in packs), max(pack.request.megabytes for pack in packs))
     seconds = START_SECONDS + sum(pack.seconds for pack in packs)
     # One problem's seeds follow one another, since a method may have parts that no seed touches.
-    # Selection goes first, since it need not wait while another job compiles the forests' kernel.
-    packs = sorted(packs, key=lambda pack: (not isinstance(pack.cells[0], SelectionCell), pack.cells[0].recipe))
+    packs = sorted(packs, key=lambda pack: pack.cells[0].recipe)
     return Pack([cell for pack in packs for cell in pack.cells], seconds, request)
 
 
