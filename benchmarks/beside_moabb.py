@@ -134,7 +134,7 @@ def compare(wanted):
             runs = [(ours(small, tangent), theirs(small, tangent, "block", 1)) for _ in range(3)]
             show("16 subjects, by run", *(min(some, key=lambda run: run[0]) for some in zip(*runs, strict=True)))
             with_auto = ours(small, ensemble, "auto", forest_sizes=[500], seeds=1)
-            show("The same, with each tool's best", with_auto, theirs(small, METHODS, "block", 1))
+            show("The ensemble, beside MOABB's three", with_auto, theirs(small, METHODS, "block", 1))
         if {"large", "shuffled"} & wanted:
             lay_out(large, 10)
         for hold_out in EVALUATIONS if "large" in wanted else ():
