@@ -1,6 +1,5 @@
 """The files that show the data, before any cell has run."""
 
-import json
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from mixedwood.features.sets import feature_sets
 from mixedwood.io.export import write_wide_csv
 from mixedwood.io.files import write_text
 from mixedwood.io.settings import Recordings
-from mixedwood.io.sidecar import saved_extraction, write_sidecar
+from mixedwood.io.sidecar import write_sidecar
 from mixedwood.report.figures.drawing import Drawing, make_pictures, save
 from mixedwood.report.figures.labels import name_ticks, tick_margin
 from mixedwood.report.figures.panels import (
@@ -23,6 +22,7 @@ from mixedwood.report.figures.panels import (
     panels,
     style_for,
 )
+from mixedwood.report.text.data_facts import extraction_of
 from mixedwood.report.text.data_summary import describe_data
 from mixedwood.study.output_files import DATA_SUMMARY, SEGMENTS_TABLE, SPECTRA_FIGURE
 from mixedwood.study.results.tidying import write_receipt
@@ -34,7 +34,8 @@ MOST_PANELS, MOST_TICKS = 12, 20
 def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
     """The first feature set, by channel: a thin line for each subject in each state, and a thick one for their mean."""
     segments = study.segments
-    extraction = saved_extraction(json.loads(segments.extraction))
+    extraction = extraction_of(study)
+    assert extraction
     feature_set = feature_sets(extraction)[0]
     curves = feature_set.curves(segments.features[:, : len(feature_set.names())])
     channels = extraction.channels
@@ -49,14 +50,15 @@ def draw_spectra(study: Study, data: Recordings) -> PanelFigure:
     else:
         shown = np.linspace(0, len(channels) - 1, min(len(channels), MOST_PANELS)).round().astype(int)
         x, values = curves.x[rising], values[:, shown]
-        title += f", {len(shown)} of {len(channels)} channels" * (len(shown) < len(channels))
+        if len(shown) < len(channels):
+            title += f", {len(shown)} of {len(channels)} channels"
         figure, grid = panels([channels[at] for at in shown], title, curves.y_label, curves.x_label)
 
     means = pd.DataFrame((np.log10(values) if curves.is_power else values).reshape(len(values), -1))
     means = means.groupby([segments.labels, segments.subjects]).mean()
     for number, state in enumerate(segments.classes):
         by_panel = means.loc[state].to_numpy().reshape(-1, len(grid), len(x)).swapaxes(0, 1)
-        style = partial(line_style, number + 1, marker="o" * (len(x) == 1), label=state)
+        style = partial(line_style, number + 1, marker="o" if len(x) == 1 else "", label=state)
         for axes, subjects in zip(grid, by_panel, strict=True):
             thin, thick = subjects, subjects.mean(axis=0)
             if curves.is_power:
